@@ -1,0 +1,180 @@
+use std::borrow::Cow;
+
+use jiter::{Jiter, Peek};
+
+use super::{JsonError, JsonErrorKind};
+use crate::{Map, Text, Value, limits};
+
+/// The kind of the next value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// A pull parser. Each method that takes a value consumes exactly one.
+pub struct Cursor<'a> {
+    text: &'a str,
+    jiter: Jiter<'a>,
+}
+
+/// The text of one valid JSON value that has been passed over, to be read later or never.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Raw<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan() }
+    }
+
+    /// How many bytes have been consumed.
+    pub fn offset(&self) -> usize {
+        self.jiter.current_index()
+    }
+
+    #[inline]
+    pub fn kind(&mut self) -> Result<Kind, JsonError> {
+        Ok(match self.jiter.peek()? {
+            Peek::Null => Kind::Null,
+            Peek::True | Peek::False => Kind::Bool,
+            Peek::String => Kind::String,
+            Peek::Array => Kind::Array,
+            Peek::Object => Kind::Object,
+            _ => Kind::Number,
+        })
+    }
+
+    /// Calls `member` with each key of an object. It must consume that key's value. `null` is an empty object.
+    #[inline]
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
+    ) -> Result<(), JsonError> {
+        if self.kind()? == Kind::Null {
+            return self.skip();
+        }
+        let text = self.text;
+        let mut next = self.jiter.next_object()?.map(|key| borrow_from(text, key));
+        while let Some(key) = next {
+            member(self, key)?;
+            next = self.jiter.next_key()?.map(|key| borrow_from(text, key));
+        }
+        Ok(())
+    }
+
+    /// Calls `item` before each item of an array. It must consume that item. `null` is an empty array.
+    #[inline]
+    pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
+        if self.kind()? == Kind::Null {
+            return self.skip();
+        }
+        let mut next = self.jiter.next_array()?;
+        while next.is_some() {
+            item(self)?;
+            next = self.jiter.array_step()?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn string(&mut self) -> Result<Cow<'a, str>, JsonError> {
+        Ok(borrow_from(self.text, self.jiter.next_str()?))
+    }
+
+    #[inline]
+    pub fn skip(&mut self) -> Result<(), JsonError> {
+        Ok(self.jiter.next_skip()?)
+    }
+
+    /// Skips a value and keeps its text.
+    #[inline]
+    pub fn raw(&mut self) -> Result<Raw<'a>, JsonError> {
+        let peek = self.jiter.peek()?;
+        let start = self.offset();
+        self.jiter.known_skip(peek)?;
+        Ok(Raw(self.text.get(start..self.offset()).unwrap_or_default()))
+    }
+
+    pub fn value(&mut self) -> Result<Value, JsonError> {
+        self.nested_value(0)
+    }
+
+    /// Fails unless only white space is left.
+    pub fn finish(&mut self) -> Result<(), JsonError> {
+        Ok(self.jiter.finish()?)
+    }
+
+    /// An error at this place, for valid JSON of the wrong shape.
+    #[cold]
+    pub fn unexpected(&self, message: impl Into<Box<str>>) -> JsonError {
+        JsonError { kind: JsonErrorKind::Shape(message.into()), offset: self.offset() }
+    }
+
+    fn nested_value(&mut self, depth: usize) -> Result<Value, JsonError> {
+        let kind = self.kind()?;
+        let start = self.offset();
+        let failure = |kind| JsonError { kind, offset: start };
+        match kind {
+            Kind::Null => self.skip().map(|()| Value::Null),
+            Kind::Bool => Ok(self.jiter.next_bool()?.into()),
+            Kind::Number => Value::parse_number(self.raw()?.0).map_err(|error| failure(JsonErrorKind::Number(error))),
+            Kind::String => Ok(self.jiter.next_str()?.into()),
+            Kind::Array | Kind::Object if depth >= limits::NESTING => Err(failure(JsonErrorKind::TooDeep)),
+            Kind::Array => {
+                let mut items = Vec::new();
+                self.array(|cursor| cursor.nested_value(depth + 1).map(|item| items.push(item)))?;
+                Ok(items.into())
+            }
+            Kind::Object => {
+                let mut entries = Vec::new();
+                self.object(|cursor, key| {
+                    cursor.nested_value(depth + 1).map(|value| entries.push((Text::new(key), value)))
+                })?;
+                Map::new(entries).map(Value::Map).map_err(|(_, key)| failure(JsonErrorKind::DuplicateKey(key)))
+            }
+        }
+    }
+}
+
+impl<'a> Raw<'a> {
+    pub fn text(self) -> &'a str {
+        self.0
+    }
+
+    pub fn cursor(self) -> Cursor<'a> {
+        Cursor::new(self.0)
+    }
+
+    pub fn kind(self) -> Kind {
+        self.cursor().kind().unwrap_or(Kind::Null)
+    }
+
+    /// The decoded text, if this is a string.
+    #[inline]
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        match memchr::memchr(b'\\', inside.as_bytes()) {
+            None => Some(Cow::Borrowed(inside)),
+            Some(_) => self.cursor().string().ok(),
+        }
+    }
+
+    pub fn value(self) -> Result<Value, JsonError> {
+        self.cursor().value()
+    }
+}
+
+/// jiter lends a string only until its next step, even when the string is a slice of the input. Finding that slice
+/// by its address gives it the input's lifetime, and spares a copy of every key.
+#[inline]
+fn borrow_from<'a>(text: &'a str, lent: &str) -> Cow<'a, str> {
+    let start = lent.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+    match text.get(start..start.wrapping_add(lent.len())) {
+        Some(slice) => Cow::Borrowed(slice),
+        None => Cow::Owned(lent.to_owned()),
+    }
+}

@@ -1,0 +1,27 @@
+use crate::NameSet;
+
+/// The parts of a run that a contract reads. A reader skips the rest, which is where its speed comes from.
+///
+/// Tool names, outcomes, agents, turns, times, usage and gaps are always read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// The tools whose arguments are read.
+    pub args: NameSet,
+    /// The tools whose results are read.
+    pub results: NameSet,
+    /// Whether a parsed result keeps the text that it was parsed from.
+    pub result_text: bool,
+    /// User and assistant messages, and the text beside a turn's calls.
+    pub messages: bool,
+    /// Model calls, retrievals and agent calls, as steps.
+    pub steps: bool,
+    /// The final output.
+    pub output: bool,
+}
+
+impl Needs {
+    pub fn everything() -> Self {
+        let tools = NameSet::everything();
+        Self { args: tools.clone(), results: tools, result_text: true, messages: true, steps: true, output: true }
+    }
+}

@@ -1,0 +1,92 @@
+//! Tool names, and patterns for them.
+
+use std::fmt;
+
+use crate::Text;
+use crate::text::safe;
+
+/// A name in which `*` stands for any text. It also matches that name behind a host's `mcp__<server>__` prefix.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NamePattern {
+    text: Text,
+    is_literal: bool,
+}
+
+/// The names that any of several patterns match.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NameSet(Vec<NamePattern>);
+
+impl NamePattern {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.into(), is_literal: !text.contains('*') }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.is_literal
+    }
+
+    #[inline]
+    pub fn matches(&self, name: &str) -> bool {
+        self.matches_whole(name) || Self::without_host_prefix(name).any(|bare| self.matches_whole(bare))
+    }
+
+    /// What may be the tool's own name in `mcp__<server>__<tool>`. There can be several, as a server's name may
+    /// hold `__` too.
+    #[inline]
+    pub fn without_host_prefix(name: &str) -> impl Iterator<Item = &str> {
+        const MOST_SEPARATORS: usize = 4;
+        let after_separator = |rest: &'_ str| rest.find("__").map(|at| at + 2);
+        let rests = std::iter::successors(name.strip_prefix("mcp__"), move |rest| rest.get(after_separator(rest)?..));
+        rests.skip(1).take(MOST_SEPARATORS)
+    }
+
+    #[inline]
+    fn matches_whole(&self, name: &str) -> bool {
+        if self.is_literal { self.text == name } else { self.matches_with_stars(name).is_some() }
+    }
+
+    fn matches_with_stars(&self, name: &str) -> Option<&Self> {
+        let mut pieces = self.text.split('*');
+        let middle = name.strip_prefix(pieces.next()?)?.strip_suffix(pieces.next_back()?)?;
+        pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1)).map(|_| self)
+    }
+}
+
+impl fmt::Display for NamePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&safe(&self.text))
+    }
+}
+
+impl NameSet {
+    pub fn everything() -> Self {
+        Self(vec![NamePattern::new("*")])
+    }
+
+    #[inline]
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(name))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn patterns(&self) -> &[NamePattern] {
+        &self.0
+    }
+}
+
+impl Extend<NamePattern> for NameSet {
+    fn extend<I: IntoIterator<Item = NamePattern>>(&mut self, patterns: I) {
+        for pattern in patterns {
+            if !self.0.contains(&pattern) {
+                self.0.push(pattern);
+            }
+        }
+    }
+}
