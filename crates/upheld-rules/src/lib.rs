@@ -1,1 +1,33 @@
+//! The rule language, and the monitors that judge runs by it.
+//!
+//! A rule goes one way through four forms: source text, a checked [`Statement`], a monitor in an immutable
+//! [`RuleSet`], and that monitor's state in [`cells`]. A [`Checker`] feeds the monitors a finished run. A [`Session`]
+//! feeds them a run as it happens, and can ask about a call before it is made.
+//!
+//! This crate is pure. It reads no clock, file or environment.
 
+mod act;
+pub mod catalogue;
+pub mod cells;
+mod checker;
+mod choose;
+mod compile;
+mod effects;
+mod engine;
+mod findings;
+mod key;
+mod monitor;
+mod records;
+mod result;
+mod rules;
+mod schema;
+mod session;
+mod sightings;
+mod statement;
+mod window;
+
+pub use checker::Checker;
+pub use compile::{Builder, Rule, RuleSet, SECTIONS};
+pub use result::{RecordSource, RuleResult, Status};
+pub use session::Session;
+pub use statement::Statement;

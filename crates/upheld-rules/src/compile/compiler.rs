@@ -1,0 +1,233 @@
+//! What a rule builds its monitor with. It reads the statement's arguments, and keeps track of what the rule needs.
+
+use upheld_model::text::{listed, safe};
+use upheld_model::{Diagnostic, NamePattern, NameSet, Needs, Number, Path, PathError, Text, Value};
+
+use super::Context;
+use crate::cells::{Slot, Slots};
+use crate::choose::{Ending, Selector, Target};
+use crate::key::{KeyPath, KeyPaths};
+use crate::records::Resource;
+use crate::sightings::Sightings;
+use crate::statement::Statement;
+use crate::window::Window;
+
+pub(crate) struct Compiler<'a> {
+    pub(crate) statement: &'a Statement,
+    context: &'a mut Context,
+    watched: NameSet,
+    /// Whether the rule's own cells belong to every run.
+    shares_cells: bool,
+    spans_runs: bool,
+    every_step: bool,
+    allows_messages: bool,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn new(statement: &'a Statement, context: &'a mut Context) -> Self {
+        let shares_cells = statement.value("scope").and_then(Value::as_str) == Some("all");
+        let watched = NameSet::default();
+        Self {
+            statement,
+            context,
+            watched,
+            shares_cells,
+            spans_runs: shares_cells,
+            every_step: false,
+            allows_messages: false,
+        }
+    }
+
+    /// The tools that the rule watches, and whether it reads across runs.
+    pub(super) fn finish(self) -> (NameSet, bool) {
+        (self.watched, self.spans_runs)
+    }
+
+    pub(crate) fn invalid(&self, param: &str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new("invalid-argument", self.statement.span_of(param), message)
+    }
+
+    pub(crate) fn needs(&mut self) -> &mut Needs {
+        &mut self.context.needs
+    }
+
+    pub(crate) fn slots(&mut self) -> &mut Slots {
+        &mut self.context.slots
+    }
+
+    pub(crate) fn slot<T>(&mut self) -> Slot<T> {
+        self.context.slots.next(self.shares_cells)
+    }
+
+    /// A history of calls, under the rule's `scope` and `within`.
+    pub(crate) fn sightings(&mut self) -> Result<Sightings, Diagnostic> {
+        let window =
+            self.text("within").map(|text| Window::parse(&text, self.statement.span_of("within"))).transpose()?;
+        Ok(Sightings::new(&mut self.context.slots, self.shares_cells, window))
+    }
+
+    /// The contract's records of this name, which the rule then depends on.
+    pub(crate) fn resource(&mut self, name: &str) -> Option<&Resource> {
+        let resource = self.context.resources.iter().find(|resource| resource.name == name)?;
+        self.context.used_resources.insert(resource.shelves.resource());
+        self.watched.extend(resource.from.patterns().cloned());
+        self.spans_runs |= resource.shelves.is_shared();
+        Some(resource)
+    }
+
+    /// Gives the rule's cells the scope of a resource.
+    pub(crate) fn share_cells_of(&mut self, resource: &str) {
+        self.shares_cells = self.resource(resource).is_some_and(|resource| resource.shelves.is_shared());
+    }
+}
+
+/// Arguments.
+impl Compiler<'_> {
+    pub(crate) fn text(&self, param: &str) -> Option<Text> {
+        self.statement.value(param)?.as_text().cloned()
+    }
+
+    pub(crate) fn number(&self, param: &str) -> Option<Number> {
+        self.statement.value(param)?.as_number().cloned()
+    }
+
+    pub(crate) fn count(&self, param: &str) -> Option<usize> {
+        Some(usize::try_from(self.statement.value(param)?.as_u64()?).unwrap_or(usize::MAX))
+    }
+
+    pub(crate) fn parse_path(&self, param: &str, text: &str) -> Result<Path, Diagnostic> {
+        let path: Path = text.parse().map_err(|error: PathError| self.invalid(param, error.to_string()))?;
+        if path.fans_out() {
+            return Err(self.invalid(param, format!("`{param}` must lead to one value, so it cannot hold `[*]`")));
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn path(&self, param: &str) -> Result<Path, Diagnostic> {
+        self.parse_path(param, &self.text(param).unwrap_or_default())
+    }
+
+    pub(crate) fn paths(&self, param: &str) -> Result<Vec<Path>, Diagnostic> {
+        words(self.statement.value(param)).map(|text| self.parse_path(param, text)).collect()
+    }
+
+    /// A path into the arguments of the calls that `tool` chooses.
+    pub(crate) fn argument_path(&mut self, param: &str, tool: &Selector) -> Result<Path, Diagnostic> {
+        self.context.needs.args.extend(tool.patterns().cloned());
+        self.path(param)
+    }
+
+    /// The key of the rule's first tool.
+    pub(crate) fn per(&mut self, tool: &Selector) -> Result<KeyPaths, Diagnostic> {
+        self.key("per", tool)
+    }
+
+    /// The key of the rule's second tool.
+    pub(crate) fn other_per(&mut self, tool: &Selector) -> Result<KeyPaths, Diagnostic> {
+        let [parts, other_parts] = ["per", "other_per"].map(|param| words(self.statement.value(param)).count());
+        match other_parts {
+            0 => self.key("per", tool),
+            _ if parts == other_parts => self.key("other_per", tool),
+            _ => Err(self.invalid("other_per", "`other_per` needs a `per` with as many paths")),
+        }
+    }
+
+    fn key(&mut self, param: &str, tool: &Selector) -> Result<KeyPaths, Diagnostic> {
+        let parts = words(self.statement.value(param)).map(|text| {
+            let in_result = text.strip_prefix("result.").filter(|_| param == "other_per");
+            let Needs { args, results, .. } = &mut self.context.needs;
+            if in_result.is_some() { results } else { args }.extend(tool.patterns().cloned());
+            Ok(KeyPath { path: self.parse_path(param, in_result.unwrap_or(text))?, in_result: in_result.is_some() })
+        });
+        parts.collect::<Result<_, _>>().map(KeyPaths)
+    }
+
+    /// The entries of a list that holds one name or pattern each.
+    pub(crate) fn patterns(&self, param: &str, list: &Value) -> Result<Vec<NamePattern>, Diagnostic> {
+        let pattern = |word: &str| match word.starts_with('@') {
+            true => Err(self.invalid(
+                param,
+                format!("each entry of `{param}` is one name or pattern, not a group like `{}`", safe(word)),
+            )),
+            false => Ok(NamePattern::new(word)),
+        };
+        words(Some(list)).map(pattern).collect()
+    }
+
+    pub(crate) fn sequence(&self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
+        self.statement.value(param).map_or(Ok(Vec::new()), |list| self.patterns(param, list))
+    }
+
+    /// A sequence that would hold of every run if it were empty.
+    pub(crate) fn checklist(&self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
+        let entries = Some(self.sequence(param)?).filter(|entries| !entries.is_empty());
+        entries.ok_or_else(|| self.invalid(param, format!("`{param}` is empty, so the rule would hold of every run")))
+    }
+}
+
+/// Choosing calls.
+impl Compiler<'_> {
+    /// Makes the rule's names match model calls, retrievals and agent calls too.
+    pub(crate) fn on_every_step(&mut self) -> &mut Self {
+        (self.every_step, self.context.needs.steps) = (true, true);
+        self
+    }
+
+    /// Lets the rule choose messages.
+    pub(crate) fn with_messages(&mut self) -> &mut Self {
+        self.allows_messages = true;
+        self
+    }
+
+    /// The calls that the argument `param` names, narrowed by all the common options.
+    pub(crate) fn first(&mut self, param: &str) -> Result<Selector, Diagnostic> {
+        let selector = self.second(param)?;
+        self.narrowed(selector)
+    }
+
+    /// The calls that the argument `param` names. Of the common options, only `agent` narrows them.
+    pub(crate) fn second(&mut self, param: &str) -> Result<Selector, Diagnostic> {
+        let span = self.statement.span_of(param);
+        let selector = self.context.selector(words(self.statement.value(param)).map(|word| (word, &span)))?;
+        if selector.chooses_messages() && !self.allows_messages {
+            return Err(self
+                .invalid(param, format!("`{}` judges calls, and cannot choose messages", self.statement.kind().name)));
+        }
+        Ok(self.watch(selector))
+    }
+
+    /// The calls that any of `patterns` matches, narrowed by all the common options.
+    pub(crate) fn among(&mut self, patterns: &[NamePattern]) -> Result<Selector, Diagnostic> {
+        let mut distinct = NameSet::default();
+        distinct.extend(patterns.iter().cloned());
+        let targets = distinct.patterns().iter().cloned().map(Target::Tool).collect();
+        let selector =
+            self.watch(Selector { label: listed(distinct.patterns(), " or "), targets, ..Selector::default() });
+        self.narrowed(selector)
+    }
+
+    /// Every call, narrowed by all the common options.
+    pub(crate) fn all(&mut self) -> Result<Selector, Diagnostic> {
+        self.among(&[NamePattern::new("*")])
+    }
+
+    fn watch(&mut self, selector: Selector) -> Selector {
+        self.watched.extend(selector.patterns().cloned());
+        self.context.needs.messages |= selector.chooses_messages();
+        Selector { every_step: self.every_step, agent: self.text("agent"), ..selector }
+    }
+
+    fn narrowed(&mut self, mut selector: Selector) -> Result<Selector, Diagnostic> {
+        selector.endings.extend(match self.text("outcome").as_deref() {
+            Some("not_refused") => Some(self.context.not_refused()),
+            Some("succeeded") => Some(Ending::Succeeded),
+            Some("failed") => Some(Ending::Failed),
+            _ => None,
+        });
+        Ok(selector)
+    }
+}
+
+fn words(value: Option<&Value>) -> impl Iterator<Item = &str> {
+    value.into_iter().flat_map(Value::one_or_many).filter_map(Value::as_str)
+}

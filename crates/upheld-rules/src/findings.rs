@@ -1,0 +1,166 @@
+//! What a monitor has found so far, and the verdict that follows from it.
+
+use std::borrow::Cow;
+
+use upheld_model::{Value, limits};
+
+use crate::cells::NO_KEY;
+use crate::choose::Doubt;
+use crate::result::{RecordSource, RuleResult, Status};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Findings {
+    applied: bool,
+    /// Most runs keep a rule, and pay for none of this.
+    trouble: Option<Box<Trouble>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Trouble {
+    breaches: Listing,
+    shortfalls: Listing,
+    doubts: Listing,
+    related: Vec<usize>,
+    is_blind: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Listing {
+    calls: Vec<usize>,
+    lines: Vec<(Option<Value>, String)>,
+    unlisted: usize,
+}
+
+/// How sure a violation is to stand if the run turns out to lack some calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    /// Something happened that must not. No further call could undo that.
+    Breach,
+    /// Something did not happen that must. A call that went unrecorded may have been it.
+    Shortfall,
+}
+
+impl Findings {
+    pub(crate) fn apply(&mut self) {
+        self.applied = true;
+    }
+
+    /// A violation with a line of its own. The line is written only if it will be listed.
+    pub(crate) fn violation(&mut self, fault: Fault, call: Option<usize>, line: impl FnOnce() -> String) {
+        self.listing(fault).add(None, call, line);
+    }
+
+    /// A violation whose line replaces that of the earlier ones for `key`, as when a count grows.
+    pub(crate) fn tally(&mut self, fault: Fault, key: &Value, call: Option<usize>, line: impl FnOnce() -> String) {
+        self.listing(fault).add(Some(key), call, line);
+    }
+
+    /// A violation if there is no `doubt` that the call is one that the rule is about.
+    pub(crate) fn accuse(
+        &mut self,
+        fault: Fault,
+        call: Option<usize>,
+        doubt: Option<Doubt>,
+        line: impl FnOnce() -> String,
+    ) {
+        match doubt {
+            Some(doubt) => self.doubt(call, &doubt),
+            None => self.violation(fault, call, line),
+        }
+    }
+
+    /// Notes a call that a violation conflicts with.
+    pub(crate) fn relate(&mut self, call: Option<usize>) {
+        self.trouble().related.extend(call);
+    }
+
+    /// The verdict turns on something that cannot be told.
+    pub(crate) fn doubt(&mut self, call: Option<usize>, why: &str) {
+        let doubts = &mut self.trouble().doubts;
+        let is_repeat = doubts.lines.iter().any(|(_, line)| line == why);
+        if is_repeat { doubts.calls.extend(call) } else { doubts.add(None, call, || why.to_owned()) }
+    }
+
+    /// The rule may have missed a call altogether, so it can neither pass nor report a shortfall.
+    pub(crate) fn blind(&mut self, call: Option<usize>, why: &str) {
+        self.doubt(call, why);
+        self.trouble().is_blind = true;
+    }
+
+    pub(crate) fn is_clean(&self) -> bool {
+        self.trouble.is_none()
+    }
+
+    pub(crate) fn into_result(self, soft: bool, records_from: Option<RecordSource>) -> RuleResult {
+        let pass = RuleResult {
+            status: Status::Pass,
+            applied: self.applied,
+            explanation: Cow::Borrowed(if self.applied { "holds" } else { "nothing to judge" }),
+            reason: None,
+            calls: Vec::new(),
+            related: Vec::new(),
+            records_from,
+        };
+        let Some(trouble) = self.trouble else { return pass };
+        let Trouble { mut breaches, shortfalls, doubts, related, is_blind } = *trouble;
+        if !is_blind {
+            breaches.absorb(shortfalls);
+        }
+        if !breaches.lines.is_empty() {
+            let (explanation, calls) = breaches.finish();
+            let related = sorted(related).into_iter().filter(|call| calls.binary_search(call).is_err()).collect();
+            let status = if soft { Status::SoftFail } else { Status::HardFail };
+            return RuleResult { status, applied: true, explanation, calls, related, ..pass };
+        }
+        let (explanation, related) = doubts.finish();
+        RuleResult { status: Status::NotEvaluated, explanation, reason: Some("missing_evidence"), related, ..pass }
+    }
+
+    fn trouble(&mut self) -> &mut Trouble {
+        self.trouble.get_or_insert_default()
+    }
+
+    fn listing(&mut self, fault: Fault) -> &mut Listing {
+        match fault {
+            Fault::Breach => &mut self.trouble().breaches,
+            Fault::Shortfall => &mut self.trouble().shortfalls,
+        }
+    }
+
+    /// Like [`Findings::tally`], for a rule with one count.
+    pub(crate) fn total(&mut self, fault: Fault, call: Option<usize>, line: impl FnOnce() -> String) {
+        self.tally(fault, NO_KEY, call, line);
+    }
+}
+
+impl Listing {
+    fn add(&mut self, key: Option<&Value>, call: Option<usize>, line: impl FnOnce() -> String) {
+        self.calls.extend(call);
+        let has_room = self.lines.len() < limits::FINDINGS_LISTED;
+        match self.lines.iter_mut().find(|(listed, _)| key.is_some() && listed.as_ref() == key) {
+            Some((_, listed)) => *listed = line(),
+            None if has_room => self.lines.push((key.cloned(), line())),
+            None => self.unlisted += 1,
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.calls.extend(other.calls);
+        self.unlisted += other.unlisted;
+        for (_, line) in other.lines {
+            self.add(None, None, || line);
+        }
+    }
+
+    fn finish(self) -> (Cow<'static, str>, Vec<usize>) {
+        let more = (self.unlisted > 0).then(|| format!("and {} more", self.unlisted));
+        let lines: Vec<String> = self.lines.into_iter().map(|(_, line)| line).chain(more).collect();
+        (lines.join("; ").into(), sorted(self.calls))
+    }
+}
+
+fn sorted(mut calls: Vec<usize>) -> Vec<usize> {
+    calls.sort_unstable();
+    calls.dedup();
+    calls
+}

@@ -1,0 +1,146 @@
+//! Records that a run yields, so that rules on records need no world.
+
+mod shelves;
+
+use upheld_model::{Map, Number, Path, Text, Value};
+
+pub(crate) use shelves::{Shelf, Shelves};
+
+use crate::act::{Act, Subject};
+use crate::cells::{Cells, Entry};
+use crate::choose::{Doubt, Selector};
+use crate::key::{self, Flaw};
+
+/// One entry of a contract's `records`.
+#[derive(Clone, Debug)]
+pub(crate) struct Resource {
+    pub(crate) name: Text,
+    pub(crate) from: Selector,
+    pub(crate) take: Take,
+    /// The part to take. A list there yields a record each.
+    pub(crate) part: Option<Path>,
+    /// The path of `key` or `group_by`.
+    pub(crate) by: Option<Path>,
+    pub(crate) shelves: Shelves,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Take {
+    Result,
+    Args,
+    Call,
+}
+
+/// What happened to the records of one resource.
+pub(crate) struct Change<'a> {
+    pub(crate) resource: usize,
+    pub(crate) act: &'a Act<'a>,
+    pub(crate) kind: ChangeKind<'a>,
+}
+
+pub(crate) enum ChangeKind<'a> {
+    /// A record comes or goes. With a doubt, it may be no record at all.
+    Counted { value: &'a Value, doubt: Option<&'a Doubt>, sign: Sign },
+    /// The act's own record has been counted, and is due to be judged.
+    Arrived { value: &'a Value, doubt: Option<&'a Doubt> },
+    /// The act may have yielded a record that cannot be known. If `is_placed`, its key is known, and the older
+    /// record of that key has gone.
+    Lost { doubt: &'a Doubt, is_placed: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sign {
+    Added,
+    Removed,
+}
+
+pub(crate) type Listener<'l> = dyn FnMut(&Change<'_>, &mut dyn Cells) + 'l;
+
+impl Resource {
+    pub(crate) fn expire(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+        self.shelves.expire(act, cells, listener);
+    }
+
+    pub(crate) fn start(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+        if self.take != Take::Result {
+            self.collect(act, cells, listener);
+        }
+    }
+
+    pub(crate) fn returned(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+        if self.take == Take::Result {
+            self.collect(act, cells, listener);
+        }
+    }
+
+    /// Whether the records are attempts, with a retry as a record of its own.
+    pub(crate) fn holds_attempts(&self) -> bool {
+        self.take != Take::Result && !self.shelves.keeps_newest()
+    }
+
+    fn collect(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+        let Some(doubt) = self.from.chooses(act).possible() else { return };
+        let whole = match self.taken(act) {
+            Ok(whole) => whole,
+            Err(why) => return self.shelves.lose(self.key_in_args(act), act, &why, cells, listener),
+        };
+        let records = match &self.part {
+            None => vec![&whole],
+            Some(path) => match path.all(&whole) {
+                Some(parts) => parts.into_iter().flat_map(Value::one_or_many).collect(),
+                None => return self.lacks(path, &Flaw::Missing, act, cells, listener),
+            },
+        };
+        for value in records {
+            let key = match self.by.as_ref().map(|path| (path, key::usable(path, value))) {
+                None => &Value::Null,
+                Some((_, Ok(key))) => key,
+                Some((path, Err(flaw))) => {
+                    self.lacks(path, &flaw, act, cells, listener);
+                    continue;
+                }
+            };
+            self.shelves.put(key, Entry { value: value.clone(), mark: act.mark(doubt.clone()) }, act, cells, listener);
+        }
+    }
+
+    fn taken(&self, act: &Act<'_>) -> Result<Value, Doubt> {
+        match (self.take, act.subject) {
+            (Take::Call, _) => Ok(described(act)),
+            (_, Subject::Message(message)) => {
+                message.text.clone().map(Value::from).ok_or_else(|| format!("{act} has no recorded text").into())
+            }
+            (Take::Args, _) => act.args().cloned(),
+            (Take::Result, _) => act.result().cloned(),
+        }
+    }
+
+    /// A result without the path is no record, since many tools return other things. An attempt is one all the same.
+    fn lacks(&self, path: &Path, flaw: &Flaw, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+        if self.take != Take::Result || !matches!(flaw, Flaw::Missing) {
+            let why = format!("{act} {}", flaw.describe("field", path));
+            self.shelves.lose(None, act, &why.into(), cells, listener);
+        }
+    }
+
+    /// The key that an unrecorded result would have had, going by the call's arguments.
+    fn key_in_args<'a>(&self, act: &Act<'a>) -> Option<&'a Value> {
+        key::usable(self.by.as_ref().filter(|_| self.part.is_none())?, act.args().ok()?).ok()
+    }
+}
+
+/// The record of `take: call`. What was not recorded is absent.
+fn described(act: &Act<'_>) -> Value {
+    let seconds = act.time.and_then(|nanos| format!("{nanos}e-9").parse::<Number>().ok()).map(Value::from);
+    let text = if let Subject::Message(message) = act.subject { message.text.clone() } else { None };
+    let members = [
+        ("tool", act.name().cloned().map(Value::from)),
+        ("args", act.args().ok().cloned()),
+        ("result", act.result().ok().cloned()),
+        ("outcome", act.call().map(|_| act.outcome().name().into())),
+        ("index", act.position().and_then(|position| u64::try_from(position).ok()).map(Value::from)),
+        ("text", text.map(Value::from)),
+        ("time", seconds),
+    ];
+    members.into_iter().filter_map(|(name, value)| Some((name, value?))).collect::<Map>().into()
+}

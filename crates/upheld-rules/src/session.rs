@@ -1,0 +1,106 @@
+//! Judges a run while it happens.
+
+use std::collections::VecDeque;
+
+use upheld_model::{Call, Event, Message, Outcome, Run};
+
+use crate::cells::{Cells, Memory, Overlay};
+use crate::compile::RuleSet;
+use crate::engine::Engine;
+use crate::result::RuleResult;
+
+/// How many events may wait behind a call in flight. Past that, the monitors take the call as `pending` for good.
+const MOST_WAITING: usize = 64;
+
+/// A run in progress, which can be asked whether the next call would break a rule.
+///
+/// Monitors need a call's outcome at its start. So events wait here behind the oldest call in flight, and a
+/// question replays them on an overlay, with the calls in flight as `pending`.
+pub struct Session<'r> {
+    set: &'r RuleSet,
+    engine: Engine<'r>,
+    cells: Memory,
+    waiting: VecDeque<Waiting>,
+    fed: u64,
+    calls: usize,
+}
+
+enum Waiting {
+    Message(Message),
+    Start { position: usize, call: Call, in_flight: bool },
+    Return(usize, Call),
+}
+
+impl<'r> Session<'r> {
+    pub fn new(set: &'r RuleSet) -> Self {
+        Self { set, engine: Engine::new(set), cells: Memory::default(), waiting: VecDeque::new(), fed: 0, calls: 0 }
+    }
+
+    /// The rules that `call` would break, or could not judge, each with its position. Changes nothing.
+    pub fn preview(&self, call: &Call) -> Vec<(usize, RuleResult)> {
+        let mut cells = Overlay::new(&self.cells);
+        let mut order = self.fed;
+        let mut earlier = Engine::new(self.set);
+        for waiting in &self.waiting {
+            waiting.feed(&mut earlier, &mut cells, &mut order);
+        }
+        let mut next = Engine::new(self.set);
+        let takes_effect = Call { outcome: Outcome::Succeeded, ..call.clone() };
+        next.feed(&mut cells, Event::Start(self.calls, &takes_effect), order + 1);
+        next.objections()
+    }
+
+    pub fn say(&mut self, message: Message) {
+        self.push(Waiting::Message(message));
+    }
+
+    /// Notes that a call starts, and gives its position.
+    pub fn start(&mut self, call: Call) -> usize {
+        let position = self.calls;
+        self.calls += 1;
+        self.push(Waiting::Start { position, call: Call { outcome: Outcome::Pending, ..call }, in_flight: true });
+        position
+    }
+
+    /// Notes that the call at `position` has returned. `finished` is that call with its result and outcome.
+    pub fn finish(&mut self, position: usize, finished: Call) {
+        for waiting in &mut self.waiting {
+            if let Waiting::Start { position: started, call, in_flight } = waiting
+                && *started == position
+            {
+                (*call, *in_flight) = (finished.clone(), false);
+            }
+        }
+        self.push(Waiting::Return(position, finished));
+    }
+
+    /// A result for each rule. `ending` gives the run's usage, output and gaps.
+    pub fn end(mut self, ending: &Run) -> Vec<RuleResult> {
+        for waiting in &self.waiting {
+            waiting.feed(&mut self.engine, &mut self.cells, &mut self.fed);
+        }
+        self.engine.end(&mut self.cells, ending)
+    }
+
+    fn push(&mut self, event: Waiting) {
+        self.waiting.push_back(event);
+        loop {
+            let is_full = self.waiting.len() > MOST_WAITING;
+            let is_ready = |first: &mut Waiting| is_full || !matches!(first, Waiting::Start { in_flight: true, .. });
+            let Some(ready) = self.waiting.pop_front_if(is_ready) else { break };
+            ready.feed(&mut self.engine, &mut self.cells, &mut self.fed);
+        }
+    }
+}
+
+impl Waiting {
+    fn feed(&self, engine: &mut Engine<'_>, cells: &mut dyn Cells, order: &mut u64) {
+        let event = match self {
+            Self::Message(message) => Event::Message(message),
+            Self::Start { position, call, .. } => Event::Start(*position, call),
+            Self::Return(position, call) => Event::Return(*position, call),
+        };
+        *order += 1;
+        engine.feed(cells, event, *order);
+    }
+}
