@@ -25,6 +25,8 @@ pub enum Value {
     Map(Map),
     /// `NaN` or an infinity, as Python writes them. It may stand in a document, but no rule can judge it.
     NonFinite,
+    /// The text of a number past the limits. Only [`crate::json::parse_lenient`] gives one, and no rule can judge it.
+    OutOfRange(Text),
 }
 
 /// Entries with distinct keys, in the order that they were written.
@@ -81,7 +83,7 @@ impl Value {
     /// strings that hold it may have differed.
     pub fn is_exact(&self) -> bool {
         match self {
-            Self::NonFinite => false,
+            Self::NonFinite | Self::OutOfRange(_) => false,
             Self::String(text) => text.is_ascii() || !text.contains(char::REPLACEMENT_CHARACTER),
             Self::List(items) => items.iter().all(Self::is_exact),
             Self::Map(map) => map.iter().all(|(_, value)| value.is_exact()),
@@ -99,6 +101,7 @@ impl Value {
             Self::List(_) => "a list",
             Self::Map(_) => "a map",
             Self::NonFinite => "NaN or infinite",
+            Self::OutOfRange(_) => "a number past the limits",
         }
     }
 
@@ -215,6 +218,9 @@ impl Serialize for Value {
             Self::Null | Self::NonFinite => serializer.serialize_unit(),
             Self::Bool(flag) => flag.serialize(serializer),
             Self::Number(number) => number.serialize(serializer),
+            Self::OutOfRange(text) => {
+                RawValue::from_string(text.to_string()).map_err(S::Error::custom)?.serialize(serializer)
+            }
             Self::String(text) => text.serialize(serializer),
             Self::List(items) => items.serialize(serializer),
             Self::Map(map) => serializer.collect_map(map.iter().map(|(key, value)| (key, value))),

@@ -20,6 +20,7 @@ pub enum Kind {
 pub struct Cursor<'a> {
     text: &'a str,
     jiter: Jiter<'a>,
+    pub(super) keeps_odd_numbers: bool,
 }
 
 /// The text of one valid JSON value that has been passed over, to be read later or never.
@@ -28,7 +29,7 @@ pub struct Raw<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan() }
+        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan(), keeps_odd_numbers: false }
     }
 
     /// How many bytes have been consumed.
@@ -121,7 +122,13 @@ impl<'a> Cursor<'a> {
         match kind {
             Kind::Null => self.skip().map(|()| Value::Null),
             Kind::Bool => Ok(self.jiter.next_bool()?.into()),
-            Kind::Number => Value::parse_number(self.raw()?.0).map_err(|error| failure(JsonErrorKind::Number(error))),
+            Kind::Number => {
+                let text = self.raw()?.0;
+                Value::parse_number(text).or_else(|error| {
+                    let kept = self.keeps_odd_numbers.then(|| Value::OutOfRange(text.into()));
+                    kept.ok_or(failure(JsonErrorKind::Number(error)))
+                })
+            }
             Kind::String => Ok(self.jiter.next_str()?.into()),
             Kind::Array | Kind::Object if depth >= limits::NESTING => Err(failure(JsonErrorKind::TooDeep)),
             Kind::Array => {

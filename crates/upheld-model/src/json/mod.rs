@@ -18,6 +18,15 @@ pub fn parse(text: &str) -> Result<Value, JsonError> {
     read(text, |cursor| cursor.value())
 }
 
+/// Like [`parse`], but a number past the limits is kept as [`Value::OutOfRange`], so that one odd field of a world
+/// troubles only the rules that read it.
+pub fn parse_lenient(text: &str) -> Result<Value, JsonError> {
+    read(text, |cursor| {
+        cursor.keeps_odd_numbers = true;
+        cursor.value()
+    })
+}
+
 /// Runs `reader` on a text that holds one JSON value. If it meets half a surrogate pair, it runs once more on a
 /// repaired copy, so it must leave no mark when it fails.
 pub fn read<T>(text: &str, mut reader: impl FnMut(&mut Cursor<'_>) -> Result<T, JsonError>) -> Result<T, JsonError> {
