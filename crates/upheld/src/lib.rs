@@ -1,1 +1,37 @@
+//! Deterministic contracts on what an AI agent did.
+//!
+//! Load a [`Contract`], then hold recorded runs to it with a [`Check`]. Take the results as data, or have them
+//! written in a [`Format`].
+//!
+//! ```
+//! use upheld::{Check, Contract, Source, Status};
+//!
+//! let contract = Contract::builder().statement(r#"forbidden_tools(["delete_account"])"#).build()?;
+//! let trace = r#"{"trace_id": "t-1", "steps": [{"type": "tool_call", "name": "delete_account"}]}"#;
+//! let source = Source::Bytes { name: "trace.json".into(), bytes: trace.into() };
+//!
+//! let report = Check::new(&contract).collect(&[source])?;
+//! assert_eq!(report.runs[0].status(), Status::HardFail);
+//! assert_eq!(report.summary.verdict().exit_code(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod batches;
+mod check;
+mod contract;
+mod input;
+mod render;
+mod report;
+mod show;
+mod summary;
+
+pub use check::{Check, CheckError, CheckedRun};
+pub use contract::{Contract, ContractBuilder, ContractError, Place, Problem};
+pub use input::{Input, Progress, Remarks};
+pub use render::Palette;
+pub use report::{Format, Renderer, Report};
+pub use show::{Show, Shown};
+pub use summary::{Counts, RuleTally, Summary, Verdict};
+pub use upheld_model as model;
+pub use upheld_read::{GroupBy, ReadError, Recording, Source, read_world};
+pub use upheld_rules::{Rule, RuleResult, Statement, Status, catalogue};

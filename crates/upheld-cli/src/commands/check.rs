@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use upheld::{Check, Verdict};
+
+use super::Failure;
+use crate::flags::{ContractFlags, InputFlags, sources};
+use crate::progress::Bar;
+use crate::terminal::{self, Output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Trace files, folders of them, or - for standard input
+    #[arg(value_name = "TRACE", required_unless_present = "world")]
+    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    contract: ContractFlags,
+    /// The system's real state, for the effect rules: a JSON or YAML file, or a folder
+    #[arg(long, value_name = "SOURCE")]
+    world: Option<String>,
+    /// How to write the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Jsonl,
+}
+
+pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
+    let contract = args.contract.load(None)?;
+    let world = args.world.as_deref().map(|name| upheld::read_world(name).map(|world| (name, world))).transpose()?;
+    let bar = Bar::default();
+    let progress = |progress| bar.show(progress);
+    let mut check = Check::new(&contract).input(args.input.with(&progress));
+    if let Some((name, world)) = &world {
+        check = check.world(name, world);
+    }
+    let format = match args.format {
+        Format::Text => upheld::Format::Text(Output::palette()),
+        Format::Json => upheld::Format::Json,
+        Format::Jsonl => upheld::Format::JsonLines,
+    };
+    let summary = check.write(&sources(&args.traces), format, &mut Output::open())?;
+    terminal::tell(|palette| summary.remarks.render(palette));
+    Ok(summary.verdict())
+}

@@ -1,0 +1,33 @@
+//! One file for each command.
+
+pub(crate) mod check;
+pub(crate) mod lint;
+pub(crate) mod show;
+
+use std::io;
+
+use upheld::{CheckError, ContractError, Palette, ReadError};
+
+/// Why a command stopped before it had a result.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error("there is no `{}` here; name a contract with -c, or give a rule with -r", crate::flags::DEFAULT_CONTRACT)]
+    NoContract,
+    #[error(transparent)]
+    Contract(#[from] ContractError),
+    #[error(transparent)]
+    World(#[from] ReadError),
+    #[error(transparent)]
+    Check(#[from] CheckError),
+    #[error("cannot write the output: {0}")]
+    Write(#[from] io::Error),
+}
+
+impl Failure {
+    pub(crate) fn render(&self, palette: Palette) -> String {
+        match self {
+            Self::Contract(error) => error.render(palette),
+            other => palette.error(&other.to_string()),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Flags that several commands take.
+
+use std::io::{IsTerminal, stderr};
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use upheld::{Contract, ContractBuilder, Input, Progress, Source};
+
+use crate::commands::Failure;
+
+pub(crate) const DEFAULT_CONTRACT: &str = "upheld.yaml";
+
+#[derive(clap::Args)]
+pub(crate) struct ContractFlags {
+    /// The contract file [default: upheld.yaml, unless -r is given]
+    #[arg(short, long, value_name = "CONTRACT")]
+    contract: Option<PathBuf>,
+    /// A rule, such as 'forbidden_tools(["delete_account"])'. May be repeated, and adds to -c
+    #[arg(short = 'r', long = "rule", value_name = "STATEMENT")]
+    statements: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct InputFlags {
+    /// What makes one run
+    #[arg(long, value_enum, value_name = "UNIT", default_value_t)]
+    group_by: GroupBy,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum GroupBy {
+    #[default]
+    Conversation,
+    Trace,
+    File,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(crate) enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}
+
+impl ContractFlags {
+    /// `file` stands in for `-c`, where a command takes the contract as an argument.
+    pub(crate) fn load(&self, file: Option<&Path>) -> Result<Contract, Failure> {
+        let default = Path::new(DEFAULT_CONTRACT);
+        let builder = match file.or(self.contract.as_deref()) {
+            Some(file) => Contract::builder().file(file),
+            None if !self.statements.is_empty() => Contract::builder(),
+            None if default.exists() => Contract::builder().file(default),
+            None => return Err(Failure::NoContract),
+        };
+        Ok(self.statements.iter().map(String::as_str).fold(builder, ContractBuilder::statement).build()?)
+    }
+}
+
+impl InputFlags {
+    /// `progress` is called only if standard error is a terminal.
+    pub(crate) fn with<'a>(&self, progress: &'a (dyn Fn(Progress) + Sync)) -> Input<'a> {
+        let group_by = match self.group_by {
+            GroupBy::Conversation => upheld::GroupBy::Conversation,
+            GroupBy::Trace => upheld::GroupBy::Trace,
+            GroupBy::File => upheld::GroupBy::File,
+        };
+        Input { group_by, progress: stderr().is_terminal().then_some(progress) }
+    }
+}
+
+pub(crate) fn sources(traces: &[PathBuf]) -> Vec<Source> {
+    traces.iter().map(|path| if path.as_os_str() == "-" { Source::Stdin } else { Source::Path(path.clone()) }).collect()
+}

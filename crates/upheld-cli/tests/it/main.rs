@@ -1,0 +1,15 @@
+//! The real program, driven as a user drives it.
+
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail it by panicking")]
+
+mod bad_input;
+mod check;
+mod docs;
+mod incidents;
+mod lint;
+mod program;
+mod saved_differently;
+mod show;
+mod text;
+mod traces;
+mod vectors;

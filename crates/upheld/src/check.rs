@@ -1,0 +1,231 @@
+//! Holds the runs of some sources to a contract.
+
+use std::convert::Infallible;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use upheld_model::text::counted;
+use upheld_model::{NameSet, Needs, Run, World};
+use upheld_read::{ReadError, Recording, Source};
+use upheld_rules::{Checker, Rule, RuleResult, Status};
+
+use crate::batches::in_order;
+use crate::input::{Loaded, unreadable_arguments};
+use crate::report::{Collect, Json, JsonLines, Text};
+use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
+
+/// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
+const SMALL_INPUT_BYTES: u64 = 4 << 20;
+
+/// A contract, ready to judge runs. It uses every core, and what it reports depends on the input alone.
+#[derive(Clone, Copy)]
+pub struct Check<'a> {
+    contract: &'a Contract,
+    world: Option<(&'a str, &'a World)>,
+    input: Input<'a>,
+}
+
+/// A run, and what each rule made of it.
+pub struct CheckedRun<'a> {
+    pub recording: Recording,
+    rules: Arc<[&'a Rule]>,
+    results: Vec<RuleResult>,
+}
+
+/// Why a check gave no report. Input that cannot be read is no such reason: see [`Remarks::errors`].
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    /// The contract cannot be applied to this input.
+    #[error("{0}")]
+    Refused(String),
+    #[error("cannot write the report: {0}")]
+    Write(#[from] io::Error),
+}
+
+impl<'a> Check<'a> {
+    pub fn new(contract: &'a Contract) -> Self {
+        Self { contract, world: None, input: Input::default() }
+    }
+
+    /// Has the effect rules read `world`, which reports call `name`. With no source, they alone are judged.
+    #[must_use]
+    pub fn world(self, name: &'a str, world: &'a World) -> Self {
+        Self { world: Some((name, world)), ..self }
+    }
+
+    #[must_use]
+    pub fn input(self, input: Input<'a>) -> Self {
+        Self { input, ..self }
+    }
+
+    /// Keeps every run and result. [`Check::write`] and [`Check::render`] hold a batch at a time.
+    pub fn collect(&self, sources: &[Source]) -> Result<Report<'a>, CheckError> {
+        let mut collected = Collect::default();
+        let summary = self.render(sources, &mut collected, &mut io::sink())?;
+        Ok(Report { runs: collected.runs, summary })
+    }
+
+    /// Writes the report. [`Summary::remarks`] is left for the caller to show.
+    pub fn write(&self, sources: &[Source], format: Format, out: &mut dyn Write) -> Result<Summary<'a>, CheckError> {
+        match format {
+            Format::Text(palette) => self.render(sources, &mut Text::new(palette), out),
+            Format::Json => self.render(sources, &mut Json::default(), out),
+            Format::JsonLines => self.render(sources, &mut JsonLines, out),
+        }
+    }
+
+    /// Like [`Check::write`], in a format of the caller's own.
+    pub fn render<R: Renderer<'a>>(
+        &self,
+        sources: &[Source],
+        renderer: &mut R,
+        out: &mut dyn Write,
+    ) -> Result<Summary<'a>, CheckError> {
+        let rule_set = self.contract.rule_set();
+        let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
+        let mut stream = Stream { renderer, out, needs: rule_set.needs() };
+        if let (Some((name, _)), []) = (self.world, sources) {
+            return Ok(self.world_alone(name, &checker, &mut stream)?);
+        }
+
+        let Loaded { runs, options, mut remarks } = self.input.read(sources, self.needs(sources, R::SHOWS_CALLS));
+        if self.world.is_some() && checker.world_results().is_empty() {
+            remarks.notes.push("no rule reads the world".to_owned());
+        }
+        let rules: Arc<[&Rule]> = rule_set.rules().iter().collect();
+        if !rule_set.spans_runs() {
+            return Ok(stream.all(&rules, remarks, runs, |parts| {
+                let recording = parts.assemble(&options);
+                let results = checker.check(&recording.run);
+                (recording, results)
+            })?);
+        }
+
+        let mut recordings = Vec::with_capacity(runs.len());
+        let keep = |recordings: &mut Vec<Recording>, recording| {
+            recordings.push(recording);
+            Ok::<(), Infallible>(())
+        };
+        let Ok(()) = in_order(runs, &mut recordings, |_, parts| parts.assemble(&options), keep);
+        let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).collect();
+        let results = checker.check_together(&runs).map_err(CheckError::Refused)?;
+        Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), |judged| judged)?)
+    }
+
+    fn needs(&self, sources: &[Source], shows_calls: bool) -> Needs {
+        let mut needs = self.contract.rule_set().needs().clone();
+        // A stream's size is unknown, and it cannot be read again.
+        if shows_calls && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
+            needs.args = NameSet::everything();
+        }
+        needs
+    }
+
+    /// Reports the world as if it were one run, with no calls.
+    fn world_alone<R: Renderer<'a>>(
+        &self,
+        name: &str,
+        checker: &Checker,
+        stream: &mut Stream<'_, R>,
+    ) -> io::Result<Summary<'a>> {
+        let all = self.contract.rules();
+        let judged = checker.world_results().into_iter();
+        let (rules, results): (Vec<&Rule>, Vec<RuleResult>) =
+            judged.filter_map(|(index, result)| Some((all.get(index)?, result))).unzip();
+        let mut remarks = Remarks::default();
+        if let left_out @ 1.. = all.len() - rules.len() {
+            remarks.notes.push(format!("no trace was given, so {} went unjudged", counted(left_out, "rule")));
+        }
+        let recording = Recording {
+            run: Run::new("world"),
+            source: name.into(),
+            index: 0,
+            format: "world".into(),
+            traces: 0,
+            missing: Vec::new(),
+        };
+        let runs = if rules.is_empty() { Vec::new() } else { vec![(recording, results)] };
+        stream.all(&rules.into(), remarks, runs, |judged| judged)
+    }
+}
+
+impl<'a> CheckedRun<'a> {
+    /// The worst of its results.
+    pub fn status(&self) -> Status {
+        self.results.iter().map(|result| result.status).max().unwrap_or(Status::NotEvaluated)
+    }
+
+    /// In the contract's order.
+    pub fn results(&self) -> impl Iterator<Item = (&'a Rule, &RuleResult)> {
+        self.rules.iter().copied().zip(&self.results)
+    }
+
+    /// What the recording lacks and how to record it, if a rule went without evidence.
+    pub fn cures(&self) -> &[String] {
+        let lacks_evidence = self.results.iter().any(|result| result.status == Status::NotEvaluated);
+        if lacks_evidence { &self.recording.missing } else { &[] }
+    }
+}
+
+/// The way from runs to a renderer.
+struct Stream<'s, R> {
+    renderer: &'s mut R,
+    out: &'s mut dyn Write,
+    /// What the contract asks for, which may be less than what was read.
+    needs: &'s Needs,
+}
+
+/// What the summary needs of a run, so that the run itself can be dropped where it was judged.
+struct Score {
+    status: Status,
+    /// Each rule's status, and whether it applied.
+    rules: Vec<(Status, bool)>,
+    is_joined: bool,
+    errors: Vec<ReadError>,
+}
+
+impl<'a, R: Renderer<'a>> Stream<'_, R> {
+    fn all<T: Send>(
+        &mut self,
+        rules: &Arc<[&'a Rule]>,
+        remarks: Remarks,
+        runs: Vec<T>,
+        judge: impl Fn(T) -> (Recording, Vec<RuleResult>) + Sync,
+    ) -> io::Result<Summary<'a>> {
+        let Self { renderer, out, needs } = self;
+        let mut summary = Summary::new(rules, remarks);
+        renderer.begin(runs.len(), out)?;
+        let work = |renderer: &R, run| {
+            let (recording, results) = judge(run);
+            let run = CheckedRun { recording, rules: Arc::clone(rules), results };
+            (Score::of(&run, needs), renderer.prepare(run))
+        };
+        in_order(runs, *renderer, work, |renderer, (score, prepared)| {
+            score.add_to(&mut summary);
+            renderer.add(prepared, out)
+        })?;
+        renderer.finish(&summary, out)?;
+        out.flush().map(|()| summary)
+    }
+}
+
+impl Score {
+    fn of(run: &CheckedRun<'_>, needs: &Needs) -> Self {
+        Self {
+            status: run.status(),
+            rules: run.results.iter().map(|result| (result.status, result.applied)).collect(),
+            is_joined: run.recording.traces > 1,
+            errors: unreadable_arguments(&run.recording, &needs.args),
+        }
+    }
+
+    fn add_to(self, summary: &mut Summary<'_>) {
+        summary.runs.add(self.status);
+        for (tally, (status, applied)) in summary.rules.iter_mut().zip(self.rules) {
+            tally.results.add(status);
+            tally.applied += usize::from(applied);
+        }
+        summary.joined_runs += usize::from(self.is_joined);
+        summary.remarks.errors.extend(self.errors);
+    }
+}

@@ -1,0 +1,56 @@
+//! A contract file's bytes, and its top-level keys.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use upheld_model::text::{safe, shown};
+use upheld_model::yaml::Node;
+use upheld_model::{Diagnostic, Text, limits};
+use upheld_rules::SECTIONS;
+
+const VERSION_KEY: &str = "upheld";
+const NAME_KEY: &str = "name";
+
+pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let mut bytes = Vec::new();
+    decoded.take(limits::CONTRACT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+pub(super) fn too_large() -> io::Error {
+    io::Error::other(format!("it is larger than {} MiB, the limit", limits::CONTRACT_BYTES >> 20))
+}
+
+/// Fails where nothing else in the document is worth a message: it is no map, or is of another version.
+pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
+    let example = "a contract starts with `upheld: 1`, and lists its rules under `rules:`";
+    if root.entries().map_err(|wrong| wrong.with_help(example))?.is_empty() {
+        return Err(Diagnostic::new("missing-key", 0..0, "the contract is empty").with_help(example));
+    }
+    match root.get(VERSION_KEY).map(|node| (node.to_value(), &node.span)) {
+        Some((version, span)) if version.as_u64() != Some(1) => {
+            let message = format!("unknown contract version {}", shown(&version));
+            Err(Diagnostic::new("unknown-version", span.clone(), message).with_help("this program reads `upheld: 1`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The contract's name, and every problem of the top level.
+pub(super) fn heading(root: &Node) -> (Option<Text>, Vec<Diagnostic>) {
+    let known = || [VERSION_KEY, NAME_KEY].iter().chain(SECTIONS).copied();
+    let entries = root.entries().unwrap_or_default().iter();
+    let mut diagnostics: Vec<Diagnostic> = entries
+        .filter(|entry| known().all(|key| key != entry.key))
+        .map(|entry| {
+            Diagnostic::new("unknown-key", entry.key_span.clone(), format!("unknown key `{}`", safe(&entry.key)))
+                .suggesting(&entry.key, known())
+        })
+        .collect();
+    diagnostics.extend(root.require(VERSION_KEY).err().map(|missing| missing.with_help("start with `upheld: 1`")));
+    let name = root.get(NAME_KEY).and_then(|name| name.string().map_err(|wrong| diagnostics.push(wrong)).ok());
+    (name.cloned(), diagnostics)
+}

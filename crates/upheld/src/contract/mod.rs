@@ -1,0 +1,122 @@
+//! Contracts: from files and statements to a checked, immutable set of rules.
+
+mod error;
+mod file;
+mod listing;
+
+use std::path::Path;
+
+use upheld_model::{Diagnostic, Text, limits, yaml};
+use upheld_rules::{Builder, Rule, RuleSet};
+
+pub use error::{ContractError, Place, Problem};
+
+/// The rules that an agent is held to. There is at least one.
+pub struct Contract {
+    name: Option<Text>,
+    rule_set: RuleSet,
+}
+
+/// Gathers rules from files and statements, and every problem in them.
+#[must_use]
+pub struct ContractBuilder {
+    name: Option<Text>,
+    rules: Builder,
+    statements: usize,
+    /// The document to blame if there is no rule.
+    document: Option<String>,
+    error: ContractError,
+}
+
+impl Contract {
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ContractError> {
+        Self::builder().file(path).build()
+    }
+
+    pub fn builder() -> ContractBuilder {
+        let error = ContractError::default();
+        ContractBuilder { name: None, rules: Builder::new(), statements: 0, document: None, error }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        self.rule_set.rules()
+    }
+
+    pub(crate) fn rule_set(&self) -> &RuleSet {
+        &self.rule_set
+    }
+}
+
+impl ContractBuilder {
+    /// Adds the rules of a contract file.
+    pub fn file(mut self, path: impl AsRef<Path>) -> Self {
+        let name = path.as_ref().to_string_lossy();
+        match file::read(path.as_ref()).map(String::from_utf8) {
+            Ok(Ok(text)) => return self.text(&name, &text),
+            Ok(Err(error)) => {
+                let at = error.utf8_error().valid_up_to();
+                let invalid = Diagnostic::new("encoding", at..at, "this is not UTF-8 text");
+                let text = String::from_utf8_lossy(error.as_bytes());
+                self.error.add_at(&name, &text, invalid.with_help("save the file as UTF-8"));
+            }
+            Err(error) => self.error.add(&name, "unreadable", format!("cannot read the contract: {error}"), None),
+        }
+        self
+    }
+
+    /// Adds the rules of a contract that is already in memory. Problems call it `name`.
+    pub fn text(mut self, name: &str, text: &str) -> Self {
+        if self.is_too_large(name, text) {
+            return self;
+        }
+        let mut diagnostics = match yaml::parse(text).and_then(|root| file::check_version(&root).map(|()| root)) {
+            Ok(root) => {
+                let (title, mut diagnostics) = file::heading(&root);
+                self.name = self.name.or(title);
+                diagnostics.extend(self.rules.sections(&root, text));
+                diagnostics
+            }
+            Err(diagnostic) => vec![diagnostic],
+        };
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+        for diagnostic in diagnostics {
+            self.error.add_at(name, text, diagnostic);
+        }
+        self.document = Some(name.to_owned());
+        self
+    }
+
+    /// Adds one rule, as a statement or as the JSON of its wire form.
+    pub fn statement(mut self, statement: &str) -> Self {
+        self.statements += 1;
+        let name = format!("<rule {}>", self.statements);
+        if !self.is_too_large(&name, statement)
+            && let Err(diagnostic) = self.rules.statement(statement)
+        {
+            self.error.add_at(&name, statement, diagnostic);
+        }
+        self
+    }
+
+    pub fn build(mut self) -> Result<Contract, ContractError> {
+        let rule_set = self.rules.finish();
+        if self.error.problems().is_empty() && rule_set.rules().is_empty() {
+            let help = r#"list some under `rules:`, such as `- forbidden_tools(["delete_account"])`"#;
+            let name = self.document.as_deref().unwrap_or("<contract>");
+            self.error.add(name, "no-rules", "the contract has no rule, so it would pass anything".into(), Some(help));
+        }
+        if self.error.problems().is_empty() { Ok(Contract { name: self.name, rule_set }) } else { Err(self.error) }
+    }
+
+    fn is_too_large(&mut self, name: &str, text: &str) -> bool {
+        let is_too_large = text.len() > limits::CONTRACT_BYTES;
+        if is_too_large {
+            self.error.add(name, "limit", file::too_large().to_string(), None);
+        }
+        is_too_large
+    }
+}
