@@ -59,7 +59,7 @@ fn approximate(value: &Value, is_rounded: &mut bool) -> serde_json::Value {
                 float.into()
             })
         }
-        Value::NonFinite => {
+        Value::NonFinite | Value::OutOfRange(_) => {
             *is_rounded = true;
             f64::MAX.into()
         }

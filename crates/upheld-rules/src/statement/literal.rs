@@ -7,7 +7,7 @@ use upheld_model::text::is_unprintable;
 
 pub(super) fn python(value: &Value) -> String {
     match value {
-        Value::Null | Value::NonFinite => "None".to_owned(),
+        Value::Null | Value::NonFinite | Value::OutOfRange(_) => "None".to_owned(),
         Value::Bool(true) => "True".to_owned(),
         Value::Bool(false) => "False".to_owned(),
         Value::Number(number) => number.to_string(),
