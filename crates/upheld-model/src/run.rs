@@ -194,6 +194,15 @@ impl Run {
         &mut self.calls
     }
 
+    /// For readers, which learn late how many lines come before a document.
+    pub fn move_places_down(&mut self, lines: usize) {
+        for payload in self.calls.iter_mut().flat_map(|call| [&mut call.args, &mut call.result]) {
+            if let Payload::Unreadable(unreadable) = payload {
+                Arc::make_mut(unreadable).place.iter_mut().for_each(|(_, line)| *line += lines);
+            }
+        }
+    }
+
     pub fn messages(&self) -> &[Message] {
         &self.messages
     }

@@ -20,9 +20,13 @@ pub struct Input<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     /// The size of the input, unless it is a stream.
-    Started { total_bytes: Option<u64> },
+    Started {
+        total_bytes: Option<u64>,
+    },
     /// This many more bytes were read.
-    Read { bytes: u64 },
+    Read {
+        bytes: u64,
+    },
     Finished,
 }
 

@@ -12,8 +12,13 @@ fn check_file(content: impl AsRef<[u8]>) -> Finished {
 #[test]
 fn a_file_with_no_run_is_an_error() {
     let web_request = export(&[span(1, 0, "GET /health", &[("http.request.method", "GET")])]);
-    let cases =
-        [("", "empty"), ("\n\n", "empty"), (r#"{"name": "a package"}"#, "trace"), ("hello", "JSON"), (&web_request, "agent")];
+    let cases = [
+        ("", "empty"),
+        ("\n\n", "empty"),
+        (r#"{"name": "a package"}"#, "trace"),
+        ("hello", "JSON"),
+        (&web_request, "agent"),
+    ];
     for (content, cause) in cases {
         let finished = check_file(content);
         let report = finished.exits(2).complains("error: bad.jsonl").complains(cause).json();

@@ -127,7 +127,8 @@ fn a_rule_of_scope_all_sees_every_run() {
 #[test]
 fn a_world_with_no_trace_is_judged_by_the_effect_rules_alone() {
     let folder = Folder::new().with("world.yaml", DOUBLED_WORLD);
-    let finished = folder.run(&["check", "-r", NO_DELETION, "-r", UNIQUE_REFUNDS, "--world=world.yaml", "--format=json"]);
+    let finished =
+        folder.run(&["check", "-r", NO_DELETION, "-r", UNIQUE_REFUNDS, "--world=world.yaml", "--format=json"]);
     assert_eq!(finished.exits(1).complains("1 rule went unjudged").first_result()["records_from"], "world");
     assert_eq!(finished.json()["rules"].as_array().unwrap().len(), 1);
 

@@ -19,10 +19,12 @@ fn blocks(language: &str) -> Vec<String> {
 fn commands_print_what_the_docs_show() {
     for block in blocks("console") {
         let (command, shown) = block.split_once('\n').unwrap();
-        let args = ["$ upheld ", "$ cargo run -q -- "].iter().find_map(|program| command.strip_prefix(program)).unwrap();
+        let args =
+            ["$ upheld ", "$ cargo run -q -- "].iter().find_map(|program| command.strip_prefix(program)).unwrap();
         // Every second piece stood in single quotes.
         let pieces = args.split('\'').enumerate();
-        let args = pieces.flat_map(|(n, piece)| if n % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
+        let args =
+            pieces.flat_map(|(n, piece)| if n % 2 == 1 { vec![piece] } else { piece.split_whitespace().collect() });
         let finished = upheld(&args.collect::<Vec<_>>());
         assert_eq!(finished.stdout + &finished.stderr, shown, "{command}");
     }

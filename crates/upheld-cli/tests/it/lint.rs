@@ -19,7 +19,8 @@ fn json_lists_ids_statements_and_wire_forms() {
 
 #[test]
 fn every_error_is_underlined_at_once_with_the_near_name() {
-    let finished = lint("upheld: 1\nnmae: desk\nrules:\n  - forbiden_tools([\"a\"])\n  - no_tool_cycles(5)\nrule: []\n");
+    let finished =
+        lint("upheld: 1\nnmae: desk\nrules:\n  - forbiden_tools([\"a\"])\n  - no_tool_cycles(5)\nrule: []\n");
     finished.exits(2).complains("upheld.yaml:2:1").complains("2 | nmae: desk\n  | ^^^^\n").complains("`name`?");
     finished.complains("upheld.yaml:4:5").complains("did you mean `forbidden_tools`?");
     finished.complains("upheld.yaml:5:").complains("upheld.yaml:6:1");

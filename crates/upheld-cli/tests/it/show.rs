@@ -7,7 +7,8 @@ use crate::traces::{LOOKUP, run};
 
 #[test]
 fn json_gives_each_call_and_the_usage() {
-    let report = upheld(&["show", "--format", "json", "examples/refund-desk/traces/double-refund.json"]).exits(0).json();
+    let report =
+        upheld(&["show", "--format", "json", "examples/refund-desk/traces/double-refund.json"]).exits(0).json();
     let (usage, calls) = (&report["runs"][0]["usage"], &report["runs"][0]["calls"]);
     assert_eq!([&usage["model_calls"], &usage["input_tokens"], &usage["output_tokens"]], [5, 3000, 175]);
     assert_eq!(calls[1]["outcome"], "failed");
@@ -20,7 +21,10 @@ fn json_gives_each_call_and_the_usage() {
 #[test]
 fn unrecorded_arguments_are_null_and_said_to_be_missing() {
     let trace = "examples/refund-desk/traces/no-arguments.json";
-    assert_eq!(upheld(&["show", "--format", "json", trace]).exits(0).json()["runs"][0]["calls"][0]["args"], json!(null));
+    assert_eq!(
+        upheld(&["show", "--format", "json", trace]).exits(0).json()["runs"][0]["calls"][0]["args"],
+        json!(null)
+    );
     upheld(&["show", trace]).exits(0).prints("missing: ");
 }
 

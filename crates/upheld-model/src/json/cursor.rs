@@ -100,6 +100,12 @@ impl<'a> Cursor<'a> {
         Ok(Raw(self.text.get(start..self.offset()).unwrap_or_default()))
     }
 
+    /// The value that was just consumed, given the offset before it.
+    #[inline]
+    pub fn raw_since(&self, start: usize) -> Raw<'a> {
+        Raw(self.text.get(start..self.offset()).unwrap_or_default().trim_ascii_start())
+    }
+
     pub fn value(&mut self) -> Result<Value, JsonError> {
         self.nested_value(0)
     }

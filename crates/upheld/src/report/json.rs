@@ -97,7 +97,8 @@ impl Renderer<'_> for Json {
 
     fn finish(&mut self, summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         let rules = summary.rules.iter();
-        let rules = rules.map(|tally| RuleRow { rule: &tally.rule.id, applied: tally.applied, statuses: tally.results });
+        let rules =
+            rules.map(|tally| RuleRow { rule: &tally.rule.id, applied: tally.applied, statuses: tally.results });
         let members = [
             ("verdict", to_bytes(&summary.verdict())?),
             ("summary", to_bytes(&Totals { runs: summary.runs.total(), statuses: summary.runs })?),

@@ -49,8 +49,8 @@ fn usage(usage: &Usage) -> String {
         (usage.output_tokens, "output token"),
         (total, "token"),
     ];
-    let counts = figures.into_iter().filter_map(|(figure, noun)| {
-        Some(format!(", {}", counted(usize::try_from(figure?).ok()?, noun)))
-    });
+    let counts = figures
+        .into_iter()
+        .filter_map(|(figure, noun)| Some(format!(", {}", counted(usize::try_from(figure?).ok()?, noun))));
     counts.chain(usage.cost_usd.iter().map(|cost| format!(", ${}", safe(&cost.to_string())))).collect()
 }

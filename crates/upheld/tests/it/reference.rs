@@ -60,7 +60,8 @@ fn section(kind: &RuleKind) -> String {
 }
 
 fn table<'a>(heading: &str, params: impl IntoIterator<Item = &'a Param>) -> String {
-    let row = |param: &Param| format!("| `{}` | {} | {} |\n", param.name, cell(&param.kind.describe()), cell(param.doc));
+    let row =
+        |param: &Param| format!("| `{}` | {} | {} |\n", param.name, cell(&param.kind.describe()), cell(param.doc));
     format!("| {heading} | Value | Meaning |\n|---|---|---|\n{}", params.into_iter().map(row).collect::<String>())
 }
 

@@ -88,7 +88,8 @@ fn write_table(summary: &Summary<'_>, palette: Palette, out: &mut dyn Write) -> 
             format!("{style}{count:>width$}{style:#}")
         };
         let counts = tally.results;
-        let failed = cell(counts.hard_fail + counts.soft_fail, width, if counts.hard_fail > 0 { bad } else { doubtful });
+        let failed =
+            cell(counts.hard_fail + counts.soft_fail, width, if counts.hard_fail > 0 { bad } else { doubtful });
         let unjudged = cell(counts.not_evaluated, "not evaluated".len(), doubtful);
         let mark = if tally.never_applied() { "-".to_owned() } else { palette.mark(counts.worst()) };
         writeln!(out, "{:>width$}  {failed}  {unjudged}  {mark} {}", tally.applied, rule_name(tally.rule))?;

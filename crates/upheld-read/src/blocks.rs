@@ -1,0 +1,143 @@
+//! Cuts a stream into blocks of whole documents, without parsing it, so that blocks can be parsed side by side.
+//!
+//! A closing bracket, a line break and an opening bracket never follow one another inside a JSON document. That finds
+//! the joints of JSON Lines and of pretty-printed documents alike.
+
+use std::io::{self, Read};
+
+use upheld_model::limits::DOCUMENT_BYTES;
+
+use crate::source::Stream;
+
+/// Small enough to stay in a core's cache from reading to parsing.
+const BLOCK_BYTES: usize = 256 << 10;
+
+pub(crate) struct Blocks<'a> {
+    /// `None` once it has ended.
+    stream: Option<Stream<'a>>,
+    /// Read, but not yet handed out.
+    rest: Vec<u8>,
+}
+
+/// A worker's memory for blocks. It stays initialised, so it is not cleared for each read.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    bytes: Vec<u8>,
+    filled: usize,
+}
+
+pub(crate) enum Block<'b> {
+    Documents(&'b mut [u8]),
+    /// A document past the limit was passed over.
+    TooLarge {
+        lines: usize,
+        /// Its end was not found soon, so reading stopped.
+        was_last: bool,
+    },
+}
+
+impl<'a> Blocks<'a> {
+    pub(crate) fn new(stream: Stream<'a>) -> Self {
+        Self { stream: Some(stream), rest: Vec::new() }
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.stream.is_none() && self.rest.is_empty()
+    }
+
+    /// The next block. After an error, there is one more with what had been read.
+    pub(crate) fn next<'b>(&mut self, buffer: &'b mut Buffer) -> io::Result<Block<'b>> {
+        buffer.start_with(&self.rest);
+        self.rest.clear();
+        let mut searched = 0;
+        let end = loop {
+            if let Err(error) = self.fill(buffer) {
+                self.rest = buffer.content().to_vec();
+                return Err(error);
+            }
+            let is_large = buffer.filled > DOCUMENT_BYTES;
+            if self.stream.is_none() && !is_large {
+                break buffer.filled;
+            }
+            let last_joint = joints(buffer.content(), searched).next_back();
+            match last_joint {
+                Some(joint) => break joint,
+                None if is_large => return self.pass_over(buffer),
+                None => searched = buffer.filled,
+            }
+        };
+        self.rest.extend(buffer.content().get(end..).unwrap_or_default());
+        Ok(Block::Documents(buffer.bytes.get_mut(..end).unwrap_or_default()))
+    }
+
+    /// Looks for the next document, but not for long: a refusal must be quick, even of an endless stream.
+    fn pass_over(&mut self, buffer: &mut Buffer) -> io::Result<Block<'static>> {
+        let count_lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
+        let mut lines = 0;
+        for _ in 0..DOCUMENT_BYTES / BLOCK_BYTES {
+            // The last bytes may be the first half of a joint.
+            let (passed, kept) = buffer.content().split_at(buffer.filled.saturating_sub(64));
+            lines += count_lines(passed);
+            *buffer = Buffer { filled: kept.len(), bytes: kept.to_vec() };
+            self.fill(buffer)?;
+            let joint = joints(buffer.content(), 0).next();
+            if let Some(end) = joint.or(self.stream.is_none().then_some(buffer.filled)) {
+                let (passed, rest) = buffer.content().split_at(end);
+                self.rest = rest.to_vec();
+                return Ok(Block::TooLarge { lines: lines + count_lines(passed), was_last: false });
+            }
+        }
+        self.stream = None;
+        Ok(Block::TooLarge { lines, was_last: true })
+    }
+
+    /// Adds a block's worth of bytes, or all that are left.
+    fn fill(&mut self, buffer: &mut Buffer) -> io::Result<()> {
+        let goal = buffer.filled + BLOCK_BYTES;
+        if buffer.bytes.is_empty() {
+            // Zeroed by the system page by page, so a small file pays for no more than it fills.
+            buffer.bytes = vec![0; goal];
+        } else if buffer.bytes.len() < goal {
+            buffer.bytes.resize(goal, 0);
+        }
+        while let (Some(stream), Some(room @ [_, ..])) = (&mut self.stream, buffer.bytes.get_mut(buffer.filled..goal)) {
+            match stream.read(room) {
+                Ok(0) => self.stream = None,
+                Ok(count) => buffer.filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.stream = None;
+                    return Err(error);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Buffer {
+    fn content(&self) -> &[u8] {
+        self.bytes.get(..self.filled).unwrap_or_default()
+    }
+
+    fn start_with(&mut self, start: &[u8]) {
+        match self.bytes.get_mut(..start.len()) {
+            Some(room) => room.copy_from_slice(start),
+            None => self.bytes = start.to_vec(),
+        }
+        self.filled = start.len();
+    }
+}
+
+/// The places from `from` on where a line starts with an opening bracket.
+pub(crate) fn opening_lines(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
+    let from = from.saturating_sub(1);
+    let line_starts = memchr::memchr_iter(b'\n', bytes.get(from..).unwrap_or_default()).map(move |at| from + at + 1);
+    line_starts.filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
+}
+
+/// The places from `from` on where a document certainly starts.
+pub(crate) fn joints(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
+    let follows_closer = |before: &[u8]| matches!(before.trim_ascii_end().last(), Some(b'}' | b']'));
+    opening_lines(bytes, from).filter(move |start| bytes.get(..*start).is_some_and(follows_closer))
+}

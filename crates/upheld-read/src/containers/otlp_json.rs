@@ -1,0 +1,111 @@
+//! OTLP/JSON: an `ExportTraceServiceRequest`. Protobuf's JSON mapping also allows the fields' own names.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+use upheld_model::Text;
+use upheld_model::json::{Cursor, JsonError, Kind};
+
+use crate::documents::Place;
+use crate::field::Field;
+use crate::harvest::Harvester;
+use crate::spans::{Attributes, Span, SpanId};
+
+pub(crate) const ROOT_KEYS: [&str; 2] = ["resourceSpans", "resource_spans"];
+
+const SCOPE_KEYS: [&str; 4] =
+    ["scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans"];
+
+/// Reads the list under a root key.
+pub(crate) fn read<'a>(
+    cursor: &mut Cursor<'a>,
+    place: &Place<'_>,
+    harvester: &mut Harvester<'_>,
+) -> Result<(), JsonError> {
+    let mut span = Span::default();
+    let mut each_span = |cursor: &mut Cursor<'a>| {
+        span.clear();
+        span.line = place.line(cursor, harvester);
+        read_span(cursor, &mut span)?;
+        harvester.add_span(&span).map_err(|reason| cursor.unexpected(reason))
+    };
+    cursor.array(|resource| items_under(resource, &SCOPE_KEYS, |scope| items_under(scope, &["spans"], &mut each_span)))
+}
+
+fn items_under<'a>(
+    cursor: &mut Cursor<'a>,
+    keys: &[&str],
+    mut item: impl FnMut(&mut Cursor<'a>) -> Result<(), JsonError>,
+) -> Result<(), JsonError> {
+    cursor.object(|cursor, key| if keys.contains(&&*key) { cursor.array(&mut item) } else { cursor.skip() })
+}
+
+fn read_span<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), JsonError> {
+    cursor.object(|cursor, key| match &*key {
+        "traceId" | "trace_id" => text(cursor).map(|id| span.trace = id),
+        "spanId" | "span_id" => text(cursor).map(|id| span.id = SpanId::parse(&id)),
+        "parentSpanId" | "parent_span_id" => text(cursor).map(|id| span.parent = SpanId::parse(&id)),
+        "name" => text(cursor).map(|name| span.name = name),
+        "startTimeUnixNano" | "start_time_unix_nano" => time(cursor).map(|time| span.start = time),
+        "endTimeUnixNano" | "end_time_unix_nano" => time(cursor).map(|time| span.end = time),
+        "attributes" => read_attributes(cursor, &mut span.attributes),
+        "status" => cursor.object(|cursor, key| {
+            let value = cursor.raw()?.text();
+            span.has_failed |= key == "code" && matches!(value.trim_matches('"'), "2" | "STATUS_CODE_ERROR");
+            Ok(())
+        }),
+        _ => cursor.skip(),
+    })
+}
+
+fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>) -> Result<(), JsonError> {
+    cursor.array(|cursor| {
+        let (mut key, mut value) = (Cow::Borrowed(""), None);
+        cursor.object(|cursor, part| match &*part {
+            "key" => cursor.string().map(|text| key = text),
+            "value" => read_value(cursor).map(|field| value = field),
+            _ => cursor.skip(),
+        })?;
+        attributes.extend(value.map(|value| (key, value)));
+        Ok(())
+    })
+}
+
+/// An empty `AnyValue` is no value.
+#[inline]
+fn read_value<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Field<'a>>, JsonError> {
+    let start = cursor.offset();
+    let (mut string, mut has_other) = (None, false);
+    cursor.object(|cursor, kind| {
+        let raw = cursor.raw()?;
+        match &*kind {
+            _ if raw.text() == "null" => {}
+            "stringValue" | "string_value" => string = Some(Field::Json(raw)),
+            _ => has_other = true,
+        }
+        Ok(())
+    })?;
+    Ok(string.or_else(|| has_other.then(|| Field::Any(cursor.raw_since(start)))))
+}
+
+#[inline]
+fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonError> {
+    if cursor.kind()? == Kind::Null { cursor.skip().map(|()| "".into()) } else { cursor.string() }
+}
+
+/// OTLP writes an unknown time as 0.
+fn time(cursor: &mut Cursor<'_>) -> Result<i64, JsonError> {
+    let field = Field::Json(cursor.raw()?);
+    let nanos = if matches!(field.written(), "null" | "\"\"") { Some(0) } else { field.count() };
+    let nanos = nanos.and_then(|nanos| i64::try_from(nanos).ok());
+    nanos.ok_or_else(|| cursor.unexpected("a span's time is not a count of nanoseconds since 1970"))
+}
+
+/// The traces that text which cannot be parsed seems to hold spans of.
+pub(crate) fn traces_named_in(broken: &[u8]) -> impl Iterator<Item = Text> {
+    let after_key = ["\"traceId\"", "\"trace_id\""]
+        .into_iter()
+        .flat_map(|key| memmem::find_iter(broken, key).filter_map(move |at| broken.get(at + key.len()..)));
+    let ids = after_key.filter_map(|rest| str::from_utf8(rest.split(|byte| *byte == b'"').nth(1)?).ok());
+    ids.map(|id| Text::from(id.to_ascii_lowercase())).collect::<indexmap::IndexSet<_>>().into_iter()
+}

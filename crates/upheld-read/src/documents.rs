@@ -1,0 +1,131 @@
+//! Finds the JSON documents of a block, recognises each, and goes on after a broken one.
+
+use std::borrow::Cow;
+
+use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, replace_lone_surrogates};
+
+use crate::ReadError;
+use crate::blocks::{joints, opening_lines};
+use crate::containers::otlp_json;
+use crate::harvest::{Find, Harvest, Harvester};
+use crate::transcripts::{self, Members};
+
+/// Stands in for a byte that is not UTF-8. JSON allows it nowhere, so only the document that holds it fails.
+const NOT_TEXT: u8 = 0;
+
+/// Where a document starts in its block.
+pub(crate) struct Place<'a> {
+    block: &'a str,
+    start: usize,
+}
+
+impl Place<'_> {
+    /// The line of the value that `cursor` is about to read.
+    pub(crate) fn line(&self, cursor: &Cursor<'_>, harvester: &mut Harvester<'_>) -> usize {
+        harvester.line_at(self.block.as_bytes(), self.start + cursor.offset())
+    }
+}
+
+pub(crate) fn harvest(bytes: &mut [u8], harvester: &mut Harvester<'_>) -> Harvest {
+    let mut block = Cow::Borrowed(match simdutf8::basic::from_utf8(bytes) {
+        Ok(text) => text,
+        Err(_) => blank_out_invalid(bytes),
+    });
+    let mut next = 0;
+    while let Some(rest) = block.get(next..).map(skip_filler).filter(|rest| !rest.is_empty()) {
+        let place = Place { block: &block, start: block.len() - rest.len() };
+        let mut cursor = Cursor::new(rest);
+        next = match harvester.document(|harvester| read(&mut cursor, &place, harvester)) {
+            Ok(()) => place.start + cursor.offset(),
+            Err(error) if error.kind == JsonErrorKind::LoneSurrogate && matches!(block, Cow::Borrowed(_)) => {
+                block = Cow::Owned(replace_lone_surrogates(&block));
+                next
+            }
+            Err(error) => report(&place, &error, harvester),
+        };
+    }
+    harvester.finish(block.as_bytes())
+}
+
+/// Files that were joined with `cat` have a byte-order mark between documents.
+fn skip_filler(text: &str) -> &str {
+    text.trim_start_matches([' ', '\t', '\r', '\n', '\u{feff}'])
+}
+
+fn blank_out_invalid(bytes: &mut [u8]) -> &str {
+    let mut checked = 0;
+    while let Some(Err(error)) = bytes.get(checked..).map(str::from_utf8) {
+        checked += error.valid_up_to() + 1;
+        bytes.get_mut(checked - 1).into_iter().for_each(|byte| *byte = NOT_TEXT);
+    }
+    str::from_utf8(bytes).unwrap_or_default()
+}
+
+fn read(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_>) -> Result<(), JsonError> {
+    if cursor.kind()? != Kind::Array {
+        return read_object(cursor, place, harvester);
+    }
+    let mut is_empty = true;
+    cursor.array(|cursor| {
+        is_empty = false;
+        read_object(cursor, place, harvester)
+    })?;
+    if is_empty { Err(no_trace(0)) } else { Ok(()) }
+}
+
+/// Spans are read as they go by. Other members are kept as text, to be recognised once all are known.
+fn read_object(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_>) -> Result<(), JsonError> {
+    let kind = cursor.kind()?;
+    let start = cursor.offset();
+    if kind != Kind::Object {
+        return cursor.skip().and(Err(no_trace(start)));
+    }
+    let line = place.line(cursor, harvester);
+    let mut members = Members::default();
+    let mut has_spans = false;
+    cursor.object(|cursor, key| {
+        if otlp_json::ROOT_KEYS.contains(&&*key) {
+            has_spans = true;
+            otlp_json::read(cursor, place, harvester)
+        } else {
+            cursor.raw().map(|value| members.push(key, value))
+        }
+    })?;
+    if !has_spans {
+        let transcript = transcripts::read(&members, harvester.needs, (&harvester.source, line));
+        let recording = transcript.ok_or_else(|| no_trace(start))?;
+        harvester.add_run(recording.map_err(|error| JsonError { offset: start, ..error })?);
+    }
+    Ok(())
+}
+
+fn no_trace(offset: usize) -> JsonError {
+    let message = "this JSON is no trace in a format that upheld reads: OTLP/JSON, or Attest trace JSON";
+    JsonError { kind: JsonErrorKind::Shape(message.into()), offset }
+}
+
+/// Records the error of a document, and gives the offset to go on from.
+fn report(place: &Place<'_>, error: &JsonError, harvester: &mut Harvester<'_>) -> usize {
+    let (bytes, start) = (place.block.as_bytes(), place.start);
+    let rest = bytes.get(start..).unwrap_or_default();
+    let is_pretty = matches!(rest.get(1..), Some([b'\n' | b'\r', ..]));
+    let next = if is_pretty { joints(bytes, start + 1).next() } else { opening_lines(bytes, start + 1).next() };
+    let next = next.unwrap_or(bytes.len());
+    let document = bytes.get(start..next).unwrap_or_default().trim_ascii_end();
+
+    // A line that was cut short fails at its line break, or somewhere in the next document.
+    let message = if error.offset >= document.len() && error.is_syntax() {
+        JsonErrorKind::CutShort.to_string()
+    } else if document.get(error.offset) == Some(&NOT_TEXT) {
+        "this is not UTF-8 text".to_owned()
+    } else {
+        error.to_string()
+    };
+    let line = harvester.line_at(bytes, start);
+    let error = ReadError::new(&harvester.source, message).at(document, error.offset, line);
+
+    let named = otlp_json::traces_named_in(document);
+    harvester.found.finds.extend(named.map(|trace| Find::Damage { trace, line: error.line.unwrap_or(line) }));
+    harvester.found.errors.push(error);
+    next
+}

@@ -1,0 +1,114 @@
+//! A recorded value that has not been decoded yet, since most never are.
+
+use std::borrow::Cow;
+
+use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw};
+use upheld_model::{Map, Number, Payload, Text, Value, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Field<'a> {
+    Json(Raw<'a>),
+    /// A whole OTLP/JSON `AnyValue`.
+    Any(Raw<'a>),
+}
+
+impl<'a> Field<'a> {
+    /// The text, if this is a string.
+    #[inline]
+    pub(crate) fn text(self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Json(raw) => raw.string(),
+            Self::Any(_) => None,
+        }
+    }
+
+    /// As it was written, for a quick search.
+    pub(crate) fn written(self) -> &'a str {
+        let (Self::Json(raw) | Self::Any(raw)) = self;
+        raw.text()
+    }
+
+    /// A number, which protobuf's JSON may put in a string.
+    pub(crate) fn number(self) -> Option<Number> {
+        match self {
+            Self::Json(raw) => raw.text().trim_matches('"').parse().ok(),
+            Self::Any(_) => self.value().ok()?.as_number().cloned(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count(self) -> Option<u64> {
+        let digits = self.written().strip_prefix("{\"intValue\":").unwrap_or(self.written()).trim_matches(['"', '}']);
+        digits.parse().ok().or_else(|| self.number()?.as_u64())
+    }
+
+    pub(crate) fn value(self) -> Result<Value, JsonError> {
+        match self {
+            Self::Json(raw) => raw.value(),
+            Self::Any(raw) => any_value(&mut raw.cursor(), 0),
+        }
+    }
+
+    /// Arguments or a result, which may be JSON inside a string.
+    pub(crate) fn payload(self) -> Payload {
+        match self.text() {
+            Some(text) => Payload::from_text(&text),
+            None => self.value().into(),
+        }
+    }
+
+    /// The JSON that a string holds, or else the JSON of the value itself.
+    pub(crate) fn document(self) -> Option<Cow<'a, str>> {
+        self.text().or_else(|| match self {
+            Self::Json(raw) => Some(raw.text().into()),
+            Self::Any(_) => Some(self.value().ok()?.to_string().into()),
+        })
+    }
+}
+
+fn any_value(cursor: &mut Cursor<'_>, depth: usize) -> Result<Value, JsonError> {
+    if depth >= limits::NESTING {
+        return Err(JsonError { kind: JsonErrorKind::TooDeep, offset: cursor.offset() });
+    }
+    let mut value = Value::Null;
+    cursor.object(|cursor, kind| {
+        value = match &*kind {
+            "arrayValue" | "array_value" => {
+                let mut items = Vec::new();
+                values(cursor, |cursor| any_value(cursor, depth + 1).map(|item| items.push(item)))?;
+                items.into()
+            }
+            "kvlistValue" | "kvlist_value" => key_value_list(cursor, depth + 1)?,
+            "intValue" | "int_value" | "doubleValue" | "double_value" if cursor.kind()? == Kind::String => {
+                let number = Value::parse_number(&cursor.string()?);
+                number.map_err(|error| JsonError { kind: JsonErrorKind::Number(error), offset: cursor.offset() })?
+            }
+            _ => cursor.value()?,
+        };
+        Ok(())
+    })?;
+    Ok(value)
+}
+
+fn key_value_list(cursor: &mut Cursor<'_>, depth: usize) -> Result<Value, JsonError> {
+    let mut entries = Vec::new();
+    values(cursor, |cursor| {
+        let mut entry = (Text::default(), Value::Null);
+        cursor.object(|cursor, part| match &*part {
+            "key" => cursor.string().map(|key| entry.0 = key.into()),
+            "value" => any_value(cursor, depth).map(|value| entry.1 = value),
+            _ => cursor.skip(),
+        })?;
+        entries.push(entry);
+        Ok(())
+    })?;
+    let repeated = |(_, key)| JsonError { kind: JsonErrorKind::DuplicateKey(key), offset: cursor.offset() };
+    Map::new(entries).map(Value::Map).map_err(repeated)
+}
+
+fn values<'a>(
+    cursor: &mut Cursor<'a>,
+    mut each: impl FnMut(&mut Cursor<'a>) -> Result<(), JsonError>,
+) -> Result<(), JsonError> {
+    cursor.object(|cursor, key| if key == "values" { cursor.array(&mut each) } else { cursor.skip() })
+}

@@ -1,0 +1,122 @@
+//! Gathers the harvests of all blocks into runs.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use upheld_model::text::{counted, safe};
+use upheld_model::{Gap, Text};
+
+use crate::harvest::{Find, Harvest};
+use crate::source::File;
+use crate::spans::{Shelf, Stretch, Trace};
+use crate::{GroupBy, Parts, ReadError, Reading, Recording, RunParts};
+
+/// A trace or a whole run, with the position of the file that it starts in.
+type Found = (usize, Unit);
+
+enum Unit {
+    Trace(Trace),
+    Run(Box<Recording>),
+}
+
+/// What traces are joined by.
+#[derive(PartialEq, Eq, Hash)]
+enum Bond {
+    Conversation(Text),
+    File(usize),
+}
+
+pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, by: GroupBy, reading: &mut Reading) {
+    let mut bonded = HashMap::default();
+    let mut runs_in = vec![0; files.len()];
+    let mut idle_traces_in = vec![0; files.len()];
+    for (file, unit) in gather(files, harvests, &mut reading.errors) {
+        let parts = match unit {
+            Unit::Run(recording) => Parts::Whole(recording),
+            Unit::Trace(trace) if !trace.has_agent_step() && trace.damage.is_none() => {
+                idle_traces_in.get_mut(file).into_iter().for_each(|count| *count += 1);
+                continue;
+            }
+            Unit::Trace(trace) => {
+                let bond = match by {
+                    GroupBy::Conversation => trace.conversation().map(|id| Bond::Conversation(id.into())),
+                    GroupBy::File => Some(Bond::File(file)),
+                    GroupBy::Trace => None,
+                };
+                let position = bond.map(|bond| *bonded.entry(bond).or_insert(reading.runs.len()));
+                if let Some(RunParts { parts: Parts::Traces(joined), .. }) =
+                    position.and_then(|at| reading.runs.get_mut(at))
+                {
+                    joined.push(trace);
+                    continue;
+                }
+                Parts::Traces(vec![trace])
+            }
+        };
+        if let Some((File { name, .. }, count)) = files.get(file).zip(runs_in.get_mut(file)) {
+            reading.runs.push(RunParts { source: name.clone(), index: *count, parts });
+            *count += 1;
+        }
+    }
+    report_idle(files.iter().zip(idle_traces_in).filter(|(_, count)| *count > 0), reading);
+}
+
+/// Traces with no agent step are dropped beside others, and an error alone.
+fn report_idle<'f>(idle: impl Iterator<Item = (&'f File<'f>, usize)>, reading: &mut Reading) {
+    if reading.runs.is_empty() {
+        let message =
+            "its spans hold no agent step: no tool call, model call or agent in a convention that upheld reads";
+        reading.errors.extend(idle.map(|(file, _)| ReadError::new(&file.name, message)));
+    } else if let count @ 1.. = idle.map(|(_, count)| count).sum() {
+        reading.notes.push(format!("left out {} with no agent step", counted(count, "trace")));
+    }
+}
+
+fn gather(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, errors: &mut Vec<ReadError>) -> Vec<Found> {
+    let mut found = Vec::new();
+    let mut positions: HashMap<Text, usize> = HashMap::default();
+    let mut damaged = Vec::new();
+    let mut harvests = harvests.into_iter().peekable();
+    for (file, File { name, .. }) in files.iter().enumerate() {
+        let (mut lines_before, mut is_empty) = (0, true);
+        while let Some((_, harvest)) = harvests.next_if(|(own, _)| *own == file) {
+            is_empty &= harvest.finds.is_empty() && harvest.errors.is_empty();
+            let placed = |error: ReadError| ReadError { line: error.line.map(|line| lines_before + line), ..error };
+            errors.extend(harvest.errors.into_iter().map(placed));
+            let shelf = Arc::new(Shelf { batch: harvest.batch, source: name.clone(), lines_before });
+            // Spans that name no trace make one for their file.
+            let or_file = |trace: Text| if trace.bytes().all(|digit| digit == b'0') { name.clone() } else { trace };
+            for find in harvest.finds {
+                match find {
+                    Find::Run(mut recording) => {
+                        recording.run.move_places_down(lines_before);
+                        found.push((file, Unit::Run(recording)));
+                    }
+                    Find::Damage { trace, line } => damaged.push((or_file(trace), name, lines_before + line)),
+                    Find::Spans { trace, facts } => {
+                        let position = *positions.entry(or_file(trace)).or_insert_with_key(|id| {
+                            let stretches = Vec::with_capacity(1);
+                            found.push((file, Unit::Trace(Trace { id: id.clone(), stretches, damage: None })));
+                            found.len() - 1
+                        });
+                        if let Some((_, Unit::Trace(trace))) = found.get_mut(position) {
+                            trace.stretches.push(Stretch { shelf: Arc::clone(&shelf), facts });
+                        }
+                    }
+                }
+            }
+            lines_before += harvest.lines;
+        }
+        // An exporter may write a request with no span in it, which is harmless beside others.
+        if is_empty {
+            errors.push(ReadError::new(name, "it is empty: there is no span and no run in it"));
+        }
+    }
+    for (id, source, line) in damaged {
+        if let Some((_, Unit::Trace(trace))) = positions.get(&id).and_then(|position| found.get_mut(*position)) {
+            let reason = format!("part of the trace could not be read, at {}:{line}", safe(source));
+            trace.damage.get_or_insert_with(|| Box::new(Gap { tool: None, reason }));
+        }
+    }
+    found
+}

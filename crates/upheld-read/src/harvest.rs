@@ -1,0 +1,102 @@
+//! What one block holds.
+
+use std::mem;
+use std::ops::Range;
+
+use upheld_model::{Needs, Text};
+
+use crate::spans::{self, Batch, Span};
+use crate::{Options, ReadError, Recording};
+
+/// Its line numbers count from the block's start, since earlier blocks may not have been parsed yet.
+#[derive(Default)]
+pub(crate) struct Harvest {
+    pub(crate) batch: Batch,
+    pub(crate) finds: Vec<Find>,
+    pub(crate) errors: Vec<ReadError>,
+    /// Line breaks in the block.
+    pub(crate) lines: usize,
+}
+
+pub(crate) enum Find {
+    /// Neighbouring facts of the batch that belong to one trace. The id is empty if they name none.
+    Spans {
+        trace: Text,
+        facts: Range<usize>,
+    },
+    Run(Box<Recording>),
+    /// A trace that a broken document names.
+    Damage {
+        trace: Text,
+        line: usize,
+    },
+}
+
+/// Gathers a block's harvest. One serves all the blocks of a thread, so that its memory is used again.
+pub(crate) struct Harvester<'o> {
+    pub(crate) needs: &'o Needs,
+    pub(crate) source: Text,
+    pub(crate) found: Harvest,
+    /// The finds before this one are those of earlier documents.
+    document_start: usize,
+    /// An offset in the block, and its line.
+    counted: (usize, usize),
+}
+
+impl<'o> Harvester<'o> {
+    pub(crate) fn new(options: &'o Options) -> Self {
+        let (source, found) = (Text::default(), Harvest::default());
+        Self { needs: &options.needs, source, found, document_start: 0, counted: (0, 1) }
+    }
+
+    /// Keeps what `read` adds only if it succeeds: part of a broken document would pass for a whole one.
+    pub(crate) fn document<T, E>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
+        let mark = self.found.batch.mark();
+        self.document_start = self.found.finds.len();
+        read(self).inspect_err(|_| {
+            self.found.batch.truncate(mark);
+            self.found.finds.truncate(self.document_start);
+        })
+    }
+
+    /// Fails with the reason if the span contradicts itself.
+    pub(crate) fn add_span(&mut self, span: &Span<'_>) -> Result<(), String> {
+        let position = spans::keep(span, &mut self.found.batch, self.needs)?;
+        match self.found.finds.get_mut(self.document_start..).and_then(<[Find]>::last_mut) {
+            Some(Find::Spans { trace, facts }) if trace.eq_ignore_ascii_case(&span.trace) => facts.end = position + 1,
+            _ => {
+                let trace = span.trace.to_ascii_lowercase().into();
+                self.found.finds.push(Find::Spans { trace, facts: position..position + 1 });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_run(&mut self, recording: Recording) {
+        self.found.finds.push(Find::Run(Box::new(recording)));
+    }
+
+    /// The line of an offset in the block. It counts on from the offset that it was last asked for.
+    pub(crate) fn line_at(&mut self, block: &[u8], offset: usize) -> usize {
+        let (last, line) = self.counted;
+        let breaks = |range| block.get(range).map_or(0, |bytes| memchr::memchr_iter(b'\n', bytes).count());
+        self.counted = (offset, if offset < last { line - breaks(offset..last) } else { line + breaks(last..offset) });
+        self.counted.1
+    }
+
+    pub(crate) fn finish(&mut self, block: &[u8]) -> Harvest {
+        let lines = self.line_at(block, block.len()) - 1;
+        self.counted = (0, 1);
+        let Harvest { batch, finds, errors, .. } = &mut self.found;
+        Harvest { batch: batch.take(), finds: mem::take(finds), errors: mem::take(errors), lines }
+    }
+
+    /// The harvest of a block that could not be had.
+    pub(crate) fn failure(&self, line: Option<usize>, message: String, lines: usize) -> Harvest {
+        Harvest {
+            errors: vec![ReadError { line, ..ReadError::new(&self.source, message) }],
+            lines,
+            ..Harvest::default()
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Where bytes come from.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use upheld_model::Text;
+use upheld_model::text::{counted, listed, safe};
+use walkdir::WalkDir;
+
+use crate::{ReadError, Reading};
+
+/// The files that are read in a folder. A file that is named outright is read whatever its name.
+const EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A file, or a folder with everything below it that is not hidden.
+    Path(PathBuf),
+    Stdin,
+    Bytes {
+        name: Text,
+        bytes: Vec<u8>,
+    },
+}
+
+/// One stream of bytes.
+pub(crate) struct File<'a> {
+    pub(crate) name: Text,
+    origin: Origin<'a>,
+}
+
+enum Origin<'a> {
+    Path(PathBuf),
+    Stdin,
+    Bytes(&'a [u8]),
+}
+
+pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
+
+/// The size of the input, unless some of it is a stream.
+pub fn total_bytes(sources: &[Source]) -> Option<u64> {
+    let size = |file: &File<'_>| match &file.origin {
+        Origin::Path(path) => fs::metadata(path).map_or(Some(0), |found| found.is_file().then_some(found.len())),
+        Origin::Stdin => None,
+        Origin::Bytes(bytes) => Some(bytes.len() as u64),
+    };
+    expand(sources, &mut Reading::default()).iter().map(size).sum()
+}
+
+/// Replaces each folder by its files, in the order of their names.
+pub(crate) fn expand<'a>(sources: &'a [Source], reading: &mut Reading) -> Vec<File<'a>> {
+    let mut files = Vec::new();
+    for source in sources {
+        match source {
+            Source::Path(folder) if folder.is_dir() => files.extend(files_in(folder, reading)),
+            Source::Path(path) => files.push(File::at(path.clone())),
+            Source::Stdin => files.push(File { name: "<stdin>".into(), origin: Origin::Stdin }),
+            Source::Bytes { name, bytes } => files.push(File { name: name.clone(), origin: Origin::Bytes(bytes) }),
+        }
+    }
+    files
+}
+
+fn files_in(folder: &Path, reading: &mut Reading) -> Vec<File<'static>> {
+    let name = folder.to_string_lossy();
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    let (mut files, mut others) = (Vec::new(), Vec::new());
+    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_file() => {}
+            Ok(entry) if has_extension(entry.path(), &EXTENSIONS) => files.push(File::at(entry.into_path())),
+            Ok(entry) => others.push(safe(&entry.file_name().to_string_lossy()).into_owned()),
+            Err(error) => reading.errors.push(ReadError::new(&name, error)),
+        }
+    }
+    let wanted = format!(".{}", EXTENSIONS.join(", ."));
+    if files.is_empty() {
+        reading.errors.push(ReadError::new(&name, format!("the folder has no trace file ({wanted})")));
+    } else if !others.is_empty() {
+        let (count, names) = (counted(others.len(), "file"), listed(&others, ", "));
+        reading.notes.push(format!("{name}: skipped {count} not named {wanted}: {names}"));
+    }
+    files
+}
+
+pub(crate) fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+impl<'a> File<'a> {
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self { name: path.to_string_lossy().into(), origin: Origin::Path(path) }
+    }
+
+    /// The content, as UTF-8 if a byte-order mark says that it is anything else.
+    pub(crate) fn open(&self) -> io::Result<Stream<'a>> {
+        let bytes: Stream<'a> = match &self.origin {
+            Origin::Path(path) => Box::new(fs::File::open(path)?),
+            Origin::Stdin => Box::new(io::stdin()),
+            Origin::Bytes(bytes) => Box::new(*bytes),
+        };
+        Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
+    }
+}

@@ -1,0 +1,189 @@
+//! What is kept of the spans of one block.
+//!
+//! Every fact of the input is held until the last byte is read, so facts are small and own no memory: their texts
+//! stand in one string, and their lists in one vector.
+
+use upheld_model::json::parse;
+use upheld_model::{Nanos, Payload, StepKind, Unreadable};
+
+use super::SpanId;
+use crate::field::Field;
+
+#[derive(Clone, Default)]
+pub(crate) struct Batch {
+    pub(super) facts: Vec<Fact>,
+    parts: Vec<Part>,
+    text: String,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    pub(super) id: SpanId,
+    pub(super) parent: SpanId,
+    pub(super) start: Nanos,
+    pub(super) end: Nanos,
+    pub(super) conversation: Kept,
+    pub(super) agent: Kept,
+    pub(super) activity: Activity,
+}
+
+/// What a span stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Activity {
+    Tool(ToolCall),
+    Model(ModelCall),
+    /// An agent call or a retrieval.
+    Step {
+        kind: StepKind,
+        name: Kept,
+    },
+    /// Kept only for its place in the tree.
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct ToolCall {
+    pub(super) tool: Kept,
+    pub(super) call_id: Kept,
+    pub(super) args: Stored,
+    pub(super) result: Stored,
+    pub(super) has_failed: bool,
+    /// Its position in the list of dialects.
+    pub(super) dialect: u8,
+    pub(super) line: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct ModelCall {
+    pub(super) name: Kept,
+    pub(super) parts: Kept,
+    pub(super) input_tokens: Option<u32>,
+    pub(super) output_tokens: Option<u32>,
+    /// In dollars, as text.
+    pub(super) cost: Kept,
+    /// Whether it asked for tools, if the span tells.
+    pub(super) asked: Option<bool>,
+    pub(super) has_input: bool,
+    pub(super) has_output: bool,
+    pub(super) dialect: u8,
+}
+
+/// Something that a model call was told, or answered.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    User(Kept),
+    Assistant(Kept),
+    Request { tool: Kept, call_id: Kept },
+}
+
+/// A range of the batch's text or parts. An empty one stands for none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Kept {
+    start: u32,
+    end: u32,
+}
+
+/// Arguments or a result, not yet parsed.
+#[derive(Clone, Copy)]
+pub(super) enum Stored {
+    Unrecorded,
+    Unneeded,
+    /// Text, which may hold JSON.
+    Text(Kept),
+    Json(Kept),
+    /// The cause.
+    Unreadable(Kept),
+}
+
+/// How much a batch held at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark([usize; 3]);
+
+impl Batch {
+    pub(super) fn keep(&mut self, text: &str) -> Kept {
+        let start = self.text.len();
+        self.text.push_str(text);
+        Kept::of(start, self.text.len())
+    }
+
+    pub(super) fn keep_some(&mut self, text: Option<impl AsRef<str>>) -> Kept {
+        text.map(|text| self.keep(text.as_ref())).unwrap_or_default()
+    }
+
+    /// Keeps the parts that `add` adds.
+    pub(super) fn keep_parts(&mut self, add: impl FnOnce(&mut Self)) -> Kept {
+        let start = self.parts.len();
+        add(self);
+        Kept::of(start, self.parts.len())
+    }
+
+    pub(super) fn add_part(&mut self, part: Part) {
+        self.parts.push(part);
+    }
+
+    pub(super) fn store(&mut self, field: Option<Field<'_>>, is_needed: bool) -> Stored {
+        let Some(field) = field else { return Stored::Unrecorded };
+        if !is_needed {
+            return Stored::Unneeded;
+        }
+        match field.text().ok_or_else(|| field.value()) {
+            Ok(text) => Stored::Text(self.keep(&text)),
+            Err(Ok(value)) => Stored::Json(self.keep(&value.to_string())),
+            Err(Err(error)) => Stored::Unreadable(self.keep(&error.to_string())),
+        }
+    }
+
+    pub(super) fn text(&self, kept: Kept) -> &str {
+        self.text.get(kept.start as usize..kept.end as usize).unwrap_or_default()
+    }
+
+    pub(super) fn some_text(&self, kept: Kept) -> Option<&str> {
+        (kept.start < kept.end).then(|| self.text(kept))
+    }
+
+    pub(super) fn parts(&self, kept: Kept) -> &[Part] {
+        self.parts.get(kept.start as usize..kept.end as usize).unwrap_or_default()
+    }
+
+    /// The text of a payload, or nothing.
+    pub(super) fn written(&self, stored: Stored) -> &str {
+        match stored {
+            Stored::Unrecorded | Stored::Unneeded => "",
+            Stored::Text(kept) | Stored::Json(kept) | Stored::Unreadable(kept) => self.text(kept),
+        }
+    }
+
+    pub(super) fn payload(&self, stored: Stored) -> Payload {
+        let text = self.written(stored);
+        match stored {
+            Stored::Unrecorded | Stored::Unneeded => Payload::Unrecorded,
+            Stored::Text(_) => Payload::from_text(text),
+            Stored::Json(_) => parse(text).into(),
+            Stored::Unreadable(_) => Payload::Unreadable(Unreadable { cause: text.to_owned(), place: None }.into()),
+        }
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        Mark([self.facts.len(), self.parts.len(), self.text.len()])
+    }
+
+    pub(crate) fn truncate(&mut self, Mark([facts, parts, text]): Mark) {
+        self.facts.truncate(facts);
+        self.parts.truncate(parts);
+        self.text.truncate(text);
+    }
+
+    /// Gives a copy with no spare capacity, and starts again.
+    pub(crate) fn take(&mut self) -> Self {
+        let taken = self.clone();
+        self.truncate(Mark([0; 3]));
+        taken
+    }
+}
+
+impl Kept {
+    // INVARIANT: a block is at most a little larger than `limits::DOCUMENT_BYTES`, so its offsets fit.
+    fn of(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+}

@@ -1,0 +1,15 @@
+//! From spans to runs. A container gives a [`Span`], a dialect says what it means, a [`Batch`] keeps that as a small
+//! fact, and [`assemble`] puts the facts of a run in order.
+
+mod assemble;
+mod batch;
+mod dialects;
+mod messages;
+mod span;
+mod trace;
+
+pub(crate) use assemble::assemble;
+pub(crate) use batch::Batch;
+pub(crate) use dialects::keep;
+pub(crate) use span::{Attributes, Span, SpanId};
+pub(crate) use trace::{Shelf, Stretch, Trace};

@@ -1,0 +1,56 @@
+//! The facts of one trace, wherever in the input they lie.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use upheld_model::{Gap, Text};
+
+use super::batch::{Activity, Batch, Fact};
+
+#[derive(Default)]
+pub(crate) struct Trace {
+    pub(crate) id: Text,
+    pub(crate) stretches: Vec<Stretch>,
+    /// Spans of it that could not be read.
+    pub(crate) damage: Option<Box<Gap>>,
+}
+
+pub(crate) struct Stretch {
+    pub(crate) shelf: Arc<Shelf>,
+    pub(crate) facts: Range<usize>,
+}
+
+/// A batch, and the place of its block in the input.
+pub(crate) struct Shelf {
+    pub(crate) batch: Batch,
+    pub(crate) source: Text,
+    pub(crate) lines_before: usize,
+}
+
+impl Trace {
+    pub(super) fn facts(&self) -> impl Iterator<Item = (&Fact, &Shelf)> {
+        self.stretches.iter().flat_map(|Stretch { shelf, facts }| {
+            shelf.batch.facts.get(facts.clone()).unwrap_or_default().iter().map(move |fact| (fact, &**shelf))
+        })
+    }
+
+    pub(crate) fn has_agent_step(&self) -> bool {
+        self.facts().any(|(fact, _)| !matches!(fact.activity, Activity::Other))
+    }
+
+    /// The conversation id nearest the root. A sub-agent may have one of its own.
+    pub(crate) fn conversation(&self) -> Option<&str> {
+        let named = || self.facts().filter_map(|(fact, shelf)| Some((fact, shelf.batch.some_text(fact.conversation)?)));
+        let (_, first) = named().next()?;
+        if named().all(|(_, other)| other == first) {
+            return Some(first);
+        }
+        const DEEPEST: usize = 64;
+        let parents: HashMap<_, _> = self.facts().map(|(fact, _)| (fact.id, fact.parent)).collect();
+        let ancestors = |fact: &Fact| {
+            std::iter::successors(Some(fact.parent), |id| parents.get(id).copied()).take_while(|id| id.is_given())
+        };
+        named().map(|(fact, id)| (ancestors(fact).take(DEEPEST).count(), fact.start, id)).min().map(|(.., id)| id)
+    }
+}

@@ -1,0 +1,98 @@
+//! Shares the blocks of every file among the cores.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use upheld_model::limits::DOCUMENT_BYTES;
+
+use crate::blocks::{Block, Blocks, Buffer};
+use crate::harvest::{Harvest, Harvester};
+use crate::source::File;
+use crate::{Options, documents};
+
+/// A file, and how far it has been read.
+struct Feed<'a> {
+    file: &'a File<'a>,
+    position: usize,
+    state: Mutex<State<'a>>,
+}
+
+#[derive(Default)]
+struct State<'a> {
+    /// `None` before the first block and after the last, so that few files are open at once.
+    blocks: Option<Blocks<'a>>,
+    taken: usize,
+}
+
+struct Worker<'a> {
+    buffer: Buffer,
+    harvester: Harvester<'a>,
+    progress: &'a (dyn Fn(u64) + Sync),
+    /// By file and block.
+    harvests: Vec<((usize, usize), Harvest)>,
+}
+
+/// What each block holds, with the position of its file, in the order of the input.
+pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: &(dyn Fn(u64) + Sync)) -> Vec<(usize, Harvest)> {
+    let feed = |(position, file)| Feed { file, position, state: Mutex::default() };
+    let feeds: Vec<Feed<'_>> = files.iter().enumerate().map(feed).collect();
+    let worker =
+        || Worker { buffer: Buffer::default(), harvester: Harvester::new(options), progress, harvests: Vec::new() };
+
+    // Starting threads would cost more than reading one small file.
+    let mut first = worker();
+    let has_more = feeds.first().is_some_and(|feed| first.take_block(feed)) || feeds.len() > 1;
+    let mut harvests = first.harvests;
+    if has_more {
+        let unclaimed = AtomicUsize::new(0);
+        let by_thread = rayon::broadcast(|_| {
+            let mut worker = worker();
+            let own = std::iter::from_fn(|| feeds.get(unclaimed.fetch_add(1, Ordering::Relaxed)));
+            // When no file is left to start, help with those that are still open.
+            for feed in own.chain(&feeds) {
+                while worker.take_block(feed) {}
+            }
+            worker.harvests
+        });
+        harvests.extend(by_thread.into_iter().flatten());
+        harvests.sort_by_key(|(place, _)| *place);
+    }
+    harvests.into_iter().map(|((file, _), harvest)| (file, harvest)).collect()
+}
+
+impl Worker<'_> {
+    /// Harvests the next block, if there is one, and says whether more may follow.
+    fn take_block(&mut self, feed: &Feed<'_>) -> bool {
+        let mut state = feed.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = (feed.position, state.taken);
+        let opened = match state.blocks.take() {
+            Some(blocks) => Ok(blocks),
+            None if state.taken == 0 => feed.file.open().map(Blocks::new),
+            None => return false,
+        };
+        let block = opened.and_then(|mut blocks| {
+            let block = blocks.next(&mut self.buffer);
+            state.blocks = Some(blocks).filter(|blocks| !blocks.has_ended());
+            block
+        });
+        state.taken += 1;
+        let has_more = state.blocks.is_some();
+        drop(state);
+
+        self.harvester.source = feed.file.name.clone();
+        let harvest = match block {
+            Ok(Block::Documents(bytes)) => {
+                (self.progress)(bytes.len() as u64);
+                documents::harvest(bytes, &mut self.harvester)
+            }
+            Ok(Block::TooLarge { lines, was_last }) => {
+                let rest = if was_last { ", and nothing after it was read" } else { "" };
+                let message = format!("this document is larger than {} MiB, the limit{rest}", DOCUMENT_BYTES >> 20);
+                self.harvester.failure(Some(1), message, lines)
+            }
+            Err(error) => self.harvester.failure(None, format!("cannot be read: {error}"), 0),
+        };
+        self.harvests.push((place, harvest));
+        has_more
+    }
+}
