@@ -5,7 +5,7 @@ use upheld::{Check, Contract, Format, Palette, Source, Status, Verdict};
 fn trace(tools: &[&str]) -> Source {
     let steps = tools.iter().map(|tool| serde_json::json!({"type": "tool_call", "name": tool}));
     let trace = serde_json::json!({"trace_id": tools.join("-"), "steps": steps.collect::<Vec<_>>()});
-    Source::Bytes { name: tools.join("-"), bytes: trace.to_string().into() }
+    Source::Bytes { name: tools.join("-").into(), bytes: trace.to_string().into() }
 }
 
 #[test]
