@@ -1,4 +1,4 @@
-//! The report as one JSON document. `docs/reports.md` specifies it.
+//! The report as one JSON document. `docs/cli.md` specifies it.
 
 use std::io::{self, Write};
 

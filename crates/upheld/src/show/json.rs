@@ -1,4 +1,4 @@
-//! A run as JSON. `docs/reports.md` specifies it.
+//! A run as JSON. `docs/cli.md` specifies it.
 
 use std::io;
 
