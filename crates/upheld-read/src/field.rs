@@ -10,6 +10,7 @@ pub(crate) enum Field<'a> {
     Json(Raw<'a>),
     /// A whole OTLP/JSON `AnyValue`.
     Any(Raw<'a>),
+    Number(&'a str),
 }
 
 impl<'a> Field<'a> {
@@ -18,34 +19,34 @@ impl<'a> Field<'a> {
     pub(crate) fn text(self) -> Option<Cow<'a, str>> {
         match self {
             Self::Json(raw) => raw.string(),
-            Self::Any(_) => None,
+            Self::Any(_) | Self::Number(_) => None,
         }
     }
 
     /// As it was written, for a quick search.
+    #[inline]
     pub(crate) fn written(self) -> &'a str {
-        let (Self::Json(raw) | Self::Any(raw)) = self;
-        raw.text()
+        match self {
+            Self::Json(raw) | Self::Any(raw) => raw.unquoted(),
+            Self::Number(digits) => digits,
+        }
     }
 
-    /// A number, which protobuf's JSON may put in a string.
+    /// A number, even in a string.
     pub(crate) fn number(self) -> Option<Number> {
-        match self {
-            Self::Json(raw) => raw.text().trim_matches('"').parse().ok(),
-            Self::Any(_) => self.value().ok()?.as_number().cloned(),
-        }
+        self.written().parse().ok().or_else(|| self.value().ok()?.as_number().cloned())
     }
 
     #[inline]
     pub(crate) fn count(self) -> Option<u64> {
-        let digits = self.written().strip_prefix("{\"intValue\":").unwrap_or(self.written()).trim_matches(['"', '}']);
-        digits.parse().ok().or_else(|| self.number()?.as_u64())
+        self.written().parse().ok().or_else(|| self.number()?.as_u64())
     }
 
     pub(crate) fn value(self) -> Result<Value, JsonError> {
         match self {
             Self::Json(raw) => raw.value(),
             Self::Any(raw) => any_value(&mut raw.cursor(), 0),
+            Self::Number(digits) => number(digits),
         }
     }
 
@@ -61,9 +62,13 @@ impl<'a> Field<'a> {
     pub(crate) fn document(self) -> Option<Cow<'a, str>> {
         self.text().or_else(|| match self {
             Self::Json(raw) => Some(raw.text().into()),
-            Self::Any(_) => Some(self.value().ok()?.to_string().into()),
+            Self::Any(_) | Self::Number(_) => Some(self.value().ok()?.to_string().into()),
         })
     }
+}
+
+fn number(digits: &str) -> Result<Value, JsonError> {
+    Value::parse_number(digits).map_err(|error| JsonError { kind: JsonErrorKind::Number(error), offset: 0 })
 }
 
 fn any_value(cursor: &mut Cursor<'_>, depth: usize) -> Result<Value, JsonError> {
@@ -80,8 +85,7 @@ fn any_value(cursor: &mut Cursor<'_>, depth: usize) -> Result<Value, JsonError> 
             }
             "kvlistValue" | "kvlist_value" => key_value_list(cursor, depth + 1)?,
             "intValue" | "int_value" | "doubleValue" | "double_value" if cursor.kind()? == Kind::String => {
-                let number = Value::parse_number(&cursor.string()?);
-                number.map_err(|error| JsonError { kind: JsonErrorKind::Number(error), offset: cursor.offset() })?
+                number(&cursor.string()?)?
             }
             _ => cursor.value()?,
         };

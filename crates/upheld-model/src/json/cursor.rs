@@ -19,7 +19,9 @@ pub enum Kind {
 /// A pull parser. Each method that takes a value consumes exactly one.
 pub struct Cursor<'a> {
     text: &'a str,
+    /// Reads `text` from `base` on, since it cannot be moved.
     jiter: Jiter<'a>,
+    base: usize,
     pub(super) keeps_odd_numbers: bool,
 }
 
@@ -28,18 +30,39 @@ pub struct Cursor<'a> {
 pub struct Raw<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
+    #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan(), keeps_odd_numbers: false }
+        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan(), base: 0, keeps_odd_numbers: false }
     }
 
     /// How many bytes have been consumed.
+    #[inline]
     pub fn offset(&self) -> usize {
-        self.jiter.current_index()
+        self.base + self.jiter.current_index()
+    }
+
+    /// Goes to an offset that is outside any string.
+    #[inline]
+    pub fn seek(&mut self, offset: usize) {
+        let rest = self.text.as_bytes().get(offset..).unwrap_or_default();
+        let tape = std::mem::replace(&mut self.jiter, Jiter::new(&[])).into_tape();
+        (self.jiter, self.base) = (Jiter::with_tape(rest, tape).with_allow_inf_nan(), offset);
+    }
+
+    /// Consumes `literal` if it comes next. One comparison is much quicker than parsing a run of known keys.
+    #[inline]
+    pub fn eat(&mut self, literal: &str) -> bool {
+        let offset = self.offset();
+        let is_next = self.text.as_bytes().get(offset..offset + literal.len()) == Some(literal.as_bytes());
+        if is_next {
+            self.seek(offset + literal.len());
+        }
+        is_next
     }
 
     #[inline]
     pub fn kind(&mut self) -> Result<Kind, JsonError> {
-        Ok(match self.jiter.peek()? {
+        Ok(match self.jiter.peek().map_err(JsonError::after(self.base))? {
             Peek::Null => Kind::Null,
             Peek::True | Peek::False => Kind::Bool,
             Peek::String => Kind::String,
@@ -59,10 +82,10 @@ impl<'a> Cursor<'a> {
             return self.skip();
         }
         let text = self.text;
-        let mut next = self.jiter.next_object()?.map(|key| borrow_from(text, key));
+        let mut next = self.jiter.next_object().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key));
         while let Some(key) = next {
             member(self, key)?;
-            next = self.jiter.next_key()?.map(|key| borrow_from(text, key));
+            next = self.jiter.next_key().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key));
         }
         Ok(())
     }
@@ -73,30 +96,30 @@ impl<'a> Cursor<'a> {
         if self.kind()? == Kind::Null {
             return self.skip();
         }
-        let mut next = self.jiter.next_array()?;
+        let mut next = self.jiter.next_array().map_err(JsonError::after(self.base))?;
         while next.is_some() {
             item(self)?;
-            next = self.jiter.array_step()?;
+            next = self.jiter.array_step().map_err(JsonError::after(self.base))?;
         }
         Ok(())
     }
 
     #[inline]
     pub fn string(&mut self) -> Result<Cow<'a, str>, JsonError> {
-        Ok(borrow_from(self.text, self.jiter.next_str()?))
+        Ok(borrow_from(self.text, self.jiter.next_str().map_err(JsonError::after(self.base))?))
     }
 
     #[inline]
     pub fn skip(&mut self) -> Result<(), JsonError> {
-        Ok(self.jiter.next_skip()?)
+        self.jiter.next_skip().map_err(JsonError::after(self.base))
     }
 
     /// Skips a value and keeps its text.
     #[inline]
     pub fn raw(&mut self) -> Result<Raw<'a>, JsonError> {
-        let peek = self.jiter.peek()?;
+        let peek = self.jiter.peek().map_err(JsonError::after(self.base))?;
         let start = self.offset();
-        self.jiter.known_skip(peek)?;
+        self.jiter.known_skip(peek).map_err(JsonError::after(self.base))?;
         Ok(Raw(self.text.get(start..self.offset()).unwrap_or_default()))
     }
 
@@ -112,7 +135,7 @@ impl<'a> Cursor<'a> {
 
     /// Fails unless only white space is left.
     pub fn finish(&mut self) -> Result<(), JsonError> {
-        Ok(self.jiter.finish()?)
+        self.jiter.finish().map_err(JsonError::after(self.base))
     }
 
     /// An error at this place, for valid JSON of the wrong shape.
@@ -127,7 +150,7 @@ impl<'a> Cursor<'a> {
         let failure = |kind| JsonError { kind, offset: start };
         match kind {
             Kind::Null => self.skip().map(|()| Value::Null),
-            Kind::Bool => Ok(self.jiter.next_bool()?.into()),
+            Kind::Bool => Ok(self.jiter.next_bool().map_err(JsonError::after(self.base))?.into()),
             Kind::Number => {
                 let text = self.raw()?.0;
                 Value::parse_number(text).or_else(|error| {
@@ -135,7 +158,7 @@ impl<'a> Cursor<'a> {
                     kept.ok_or(failure(JsonErrorKind::Number(error)))
                 })
             }
-            Kind::String => Ok(self.jiter.next_str()?.into()),
+            Kind::String => Ok(self.jiter.next_str().map_err(JsonError::after(self.base))?.into()),
             Kind::Array | Kind::Object if depth >= limits::NESTING => Err(failure(JsonErrorKind::TooDeep)),
             Kind::Array => {
                 let mut items = Vec::new();
@@ -154,10 +177,18 @@ impl<'a> Cursor<'a> {
 }
 
 impl<'a> Raw<'a> {
+    #[inline]
     pub fn text(self) -> &'a str {
         self.0
     }
 
+    /// The text without the quotes of a string, and with its escapes as they are.
+    #[inline]
+    pub fn unquoted(self) -> &'a str {
+        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(self.0)
+    }
+
+    #[inline]
     pub fn cursor(self) -> Cursor<'a> {
         Cursor::new(self.0)
     }

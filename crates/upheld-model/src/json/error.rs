@@ -36,11 +36,15 @@ impl JsonError {
     pub fn is_syntax(&self) -> bool {
         matches!(self.kind, JsonErrorKind::CutShort | JsonErrorKind::Syntax(_) | JsonErrorKind::LoneSurrogate)
     }
-}
 
-impl From<JiterError> for JsonError {
+    /// Converts the error of a parser that started `base` bytes into the text.
+    #[inline]
+    pub(super) fn after(base: usize) -> impl FnOnce(JiterError) -> Self {
+        move |error| Self::from_jiter(error, base)
+    }
+
     #[cold]
-    fn from(error: JiterError) -> Self {
+    fn from_jiter(error: JiterError, base: usize) -> Self {
         use JsonErrorType as Cause;
         let kind = match error.error_type {
             JiterErrorType::WrongType { expected, actual } => {
@@ -59,6 +63,6 @@ impl From<JiterError> for JsonError {
                 other => JsonErrorKind::Syntax(other.to_string().into()),
             },
         };
-        Self { kind, offset: error.index }
+        Self { kind, offset: base + error.index }
     }
 }

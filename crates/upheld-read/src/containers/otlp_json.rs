@@ -50,8 +50,8 @@ fn read_span<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), Jso
         "endTimeUnixNano" | "end_time_unix_nano" => time(cursor).map(|time| span.end = time),
         "attributes" => read_attributes(cursor, &mut span.attributes),
         "status" => cursor.object(|cursor, key| {
-            let value = cursor.raw()?.text();
-            span.has_failed |= key == "code" && matches!(value.trim_matches('"'), "2" | "STATUS_CODE_ERROR");
+            let value = cursor.raw()?.unquoted();
+            span.has_failed |= key == "code" && matches!(value, "2" | "STATUS_CODE_ERROR");
             Ok(())
         }),
         _ => cursor.skip(),
@@ -60,19 +60,36 @@ fn read_span<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), Jso
 
 fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>) -> Result<(), JsonError> {
     cursor.array(|cursor| {
+        let start = cursor.offset();
+        if let Some((key, value)) = compact_attribute(cursor) {
+            attributes.push(key, value);
+            return Ok(());
+        }
+        cursor.seek(start);
         let (mut key, mut value) = (Cow::Borrowed(""), None);
         cursor.object(|cursor, part| match &*part {
             "key" => cursor.string().map(|text| key = text),
             "value" => read_value(cursor).map(|field| value = field),
             _ => cursor.skip(),
         })?;
-        attributes.extend(value.map(|value| (key, value)));
+        if let Some(value) = value {
+            attributes.push(key, value);
+        }
         Ok(())
     })
 }
 
-/// An empty `AnyValue` is no value.
+/// Most of an export's keys are those of its attributes, so the way that exporters write one has a short cut.
 #[inline]
+fn compact_attribute<'a>(cursor: &mut Cursor<'a>) -> Option<(Cow<'a, str>, Field<'a>)> {
+    let key = cursor.eat(r#"{"key":"#).then(|| cursor.string())?.ok()?;
+    let is_string = cursor.eat(r#","value":{"stringValue":"#);
+    let raw = (is_string || cursor.eat(r#","value":{"intValue":"#)).then(|| cursor.raw())?.ok()?;
+    let value = if is_string { Field::Json(raw) } else { Field::Number(raw.unquoted()) };
+    (raw.text() != "null" && cursor.eat("}}")).then_some((key, value))
+}
+
+/// An empty `AnyValue` is no value.
 fn read_value<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Field<'a>>, JsonError> {
     let start = cursor.offset();
     let (mut string, mut has_other) = (None, false);
@@ -95,8 +112,8 @@ fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonError> {
 
 /// OTLP writes an unknown time as 0.
 fn time(cursor: &mut Cursor<'_>) -> Result<i64, JsonError> {
-    let field = Field::Json(cursor.raw()?);
-    let nanos = if matches!(field.written(), "null" | "\"\"") { Some(0) } else { field.count() };
+    let digits = cursor.raw()?.unquoted();
+    let nanos = if matches!(digits, "null" | "") { Some(0) } else { Field::Number(digits).count() };
     let nanos = nanos.and_then(|nanos| i64::try_from(nanos).ok());
     nanos.ok_or_else(|| cursor.unexpected("a span's time is not a count of nanoseconds since 1970"))
 }

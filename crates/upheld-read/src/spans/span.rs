@@ -53,6 +53,11 @@ impl SpanId {
 
 impl<'a> Attributes<'a> {
     #[inline]
+    pub(crate) fn push(&mut self, key: Cow<'a, str>, value: Field<'a>) {
+        self.0.push((key, value));
+    }
+
+    #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<Field<'a>> {
         self.0.iter().find(|(name, _)| name == key).map(|(_, value)| *value)
     }
@@ -72,12 +77,5 @@ impl<'a> Attributes<'a> {
             return Err(format!("a span has two values for the attribute `{}`", safe(key)));
         }
         Ok(first)
-    }
-}
-
-impl<'a> Extend<(Cow<'a, str>, Field<'a>)> for Attributes<'a> {
-    #[inline]
-    fn extend<I: IntoIterator<Item = (Cow<'a, str>, Field<'a>)>>(&mut self, attributes: I) {
-        self.0.extend(attributes);
     }
 }
