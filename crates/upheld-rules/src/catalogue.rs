@@ -254,7 +254,7 @@ impl ParamKind {
             Self::Duration => "a duration such as `\"15m\"`",
             Self::Filters => "a map of field to value",
             Self::Schema => "a JSON Schema",
-            Self::Any => "a value",
+            Self::Any => "a JSON value",
         }
         .to_owned()
     }
@@ -275,9 +275,9 @@ impl ParamKind {
             Self::Related => false,
             Self::OneOf(words) => value.as_str().is_some_and(|word| words.contains(&word)),
             Self::Flag => value.as_bool().is_some(),
-            Self::Filters => value.as_map().is_some(),
+            Self::Filters => value.as_map().is_some() && value.is_exact(),
             Self::Schema => matches!(value, Value::Map(_) | Value::Bool(_)),
-            Self::Any => *value != Value::NonFinite,
+            Self::Any => value.is_exact(),
         }
     }
 }

@@ -65,8 +65,11 @@ impl<'r> Engine<'r> {
         }
     }
 
-    /// The rules that have found something and can prevent it, by position.
-    pub(crate) fn objections(self) -> Vec<(usize, RuleResult)> {
+    /// The rules that have found something and can prevent it, by position. `earlier` were fed what came before.
+    pub(crate) fn objections(mut self, earlier: [&Self; 2]) -> Vec<(usize, RuleResult)> {
+        for engine in earlier {
+            self.findings.iter_mut().zip(&engine.findings).for_each(|(own, earlier)| own.inherit_blindness(earlier));
+        }
         let all = self.set.rules.iter().zip(self.findings).enumerate();
         all.filter(|(_, (rule, findings))| rule.is_preventable && !findings.is_clean())
             .map(|(index, (rule, findings))| (index, result_on_run(rule, findings)))
@@ -74,9 +77,7 @@ impl<'r> Engine<'r> {
     }
 
     fn start(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
-        for resource in &self.set.resources {
-            resource.expire(act, cells, &mut |change, cells| self.changed(cells, change));
-        }
+        self.expire(cells, act);
         // Monitors come before new records, so they see the records as they were before this act.
         self.each(cells, |monitor, scene| monitor.start(act, scene));
         for resource in &self.set.resources {
@@ -85,9 +86,16 @@ impl<'r> Engine<'r> {
     }
 
     fn returned(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
+        self.expire(cells, act);
         self.each(cells, |monitor, scene| monitor.returned(act, scene));
         for resource in &self.set.resources {
             resource.returned(act, cells, &mut |change, cells| self.changed(cells, change));
+        }
+    }
+
+    fn expire(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
+        for resource in &self.set.resources {
+            resource.expire(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }
 

@@ -21,7 +21,8 @@ struct Trouble {
     shortfalls: Listing,
     doubts: Listing,
     related: Vec<usize>,
-    is_blind: bool,
+    /// Why the rule may have missed a call altogether.
+    blindness: Option<Doubt>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,7 +85,16 @@ impl Findings {
     /// The rule may have missed a call altogether, so it can neither pass nor report a shortfall.
     pub(crate) fn blind(&mut self, call: Option<usize>, why: &str) {
         self.doubt(call, why);
-        self.trouble().is_blind = true;
+        self.trouble().blindness.get_or_insert_with(|| why.into());
+    }
+
+    /// What hid a call from the rule `earlier` also keeps it from vouching for what it has judged since.
+    pub(crate) fn inherit_blindness(&mut self, earlier: &Self) {
+        if self.applied
+            && let Some(why) = earlier.trouble.as_ref().and_then(|trouble| trouble.blindness.as_ref())
+        {
+            self.blind(None, why);
+        }
     }
 
     pub(crate) fn is_clean(&self) -> bool {
@@ -102,8 +112,8 @@ impl Findings {
             records_from,
         };
         let Some(trouble) = self.trouble else { return pass };
-        let Trouble { mut breaches, shortfalls, doubts, related, is_blind } = *trouble;
-        if !is_blind {
+        let Trouble { mut breaches, shortfalls, doubts, related, blindness } = *trouble;
+        if blindness.is_none() {
             breaches.absorb(shortfalls);
         }
         if !breaches.lines.is_empty() {

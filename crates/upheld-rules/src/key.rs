@@ -3,7 +3,7 @@
 use upheld_model::text::{bare, shown};
 use upheld_model::{Path, Value};
 
-use crate::act::Act;
+use crate::act::{Act, Subject};
 use crate::choose::Doubt;
 
 /// The paths to a key's parts. With none, every call has the one key `null`.
@@ -19,7 +19,7 @@ pub(crate) struct KeyPath {
 impl KeyPaths {
     /// The key of a call. A message has the key `null`, which stands for every key.
     pub(crate) fn of(&self, act: &Act<'_>) -> Result<Value, Doubt> {
-        if act.call().is_none() {
+        if let Subject::Message(_) = act.subject {
             return Ok(Value::Null);
         }
         self.joined(|KeyPath { path, in_result }| {

@@ -24,6 +24,11 @@ pub(crate) trait Monitor: Debug + Send + Sync {
 
     /// Judges a world in place of a run.
     fn judge_world(&self, _world: &World, _scene: &mut Scene<'_>) {}
+
+    /// False where the arguments leave a rule that could prevent a call with only a lower bound.
+    fn can_prevent(&self) -> bool {
+        true
+    }
 }
 
 /// What a monitor works with.

@@ -9,6 +9,8 @@ const MESSAGE_CHARS: usize = 200;
 pub(crate) struct Schema {
     validator: jsonschema::Validator,
     compares_numbers: bool,
+    /// Whether a number in the schema itself is no binary float.
+    is_rounded: bool,
 }
 
 pub(crate) enum Validity {
@@ -23,16 +25,17 @@ impl Schema {
     pub(crate) fn new(schema: &Value) -> Result<Self, String> {
         const COMPARING: [&str; 7] =
             ["inimum\"", "aximum\"", "\"multipleOf\"", "\"const\"", "\"enum\"", "\"uniqueItems\"", "\"integer\""];
+        let mut is_rounded = false;
         let validator = jsonschema::options()
             .offline()
-            .build(&approximate(schema, &mut false))
+            .build(&approximate(schema, &mut is_rounded))
             .map_err(|error| format!("invalid JSON Schema: {}", clipped(&error.to_string(), MESSAGE_CHARS)))?;
         let text = schema.to_string();
-        Ok(Self { validator, compares_numbers: COMPARING.iter().any(|keyword| text.contains(keyword)) })
+        Ok(Self { validator, is_rounded, compares_numbers: COMPARING.iter().any(|keyword| text.contains(keyword)) })
     }
 
     pub(crate) fn check(&self, value: &Value) -> Validity {
-        let mut is_rounded = false;
+        let mut is_rounded = self.is_rounded;
         match self.validator.validate(&approximate(value, &mut is_rounded)) {
             _ if is_rounded && self.compares_numbers => Validity::TooPrecise,
             Ok(()) => Validity::Valid,

@@ -1,6 +1,6 @@
 //! Judges a run while it happens.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use upheld_model::{Call, Event, Message, Outcome, Run};
 
@@ -21,19 +21,28 @@ pub struct Session<'r> {
     engine: Engine<'r>,
     cells: Memory,
     waiting: VecDeque<Waiting>,
+    in_flight: BTreeMap<usize, Call>,
     fed: u64,
     calls: usize,
 }
 
 enum Waiting {
     Message(Message),
-    Start { position: usize, call: Call, in_flight: bool },
+    Start(usize, Call),
     Return(usize, Call),
 }
 
 impl<'r> Session<'r> {
     pub fn new(set: &'r RuleSet) -> Self {
-        Self { set, engine: Engine::new(set), cells: Memory::default(), waiting: VecDeque::new(), fed: 0, calls: 0 }
+        Self {
+            set,
+            engine: Engine::new(set),
+            cells: Memory::default(),
+            waiting: VecDeque::new(),
+            in_flight: BTreeMap::new(),
+            fed: 0,
+            calls: 0,
+        }
     }
 
     /// The rules that `call` would break, or could not judge, each with its position. Changes nothing.
@@ -47,7 +56,7 @@ impl<'r> Session<'r> {
         let mut next = Engine::new(self.set);
         let takes_effect = Call { outcome: Outcome::Succeeded, ..call.clone() };
         next.feed(&mut cells, Event::Start(self.calls, &takes_effect), order + 1);
-        next.objections()
+        next.objections([&self.engine, &earlier])
     }
 
     pub fn say(&mut self, message: Message) {
@@ -58,17 +67,23 @@ impl<'r> Session<'r> {
     pub fn start(&mut self, call: Call) -> usize {
         let position = self.calls;
         self.calls += 1;
-        self.push(Waiting::Start { position, call: Call { outcome: Outcome::Pending, ..call }, in_flight: true });
+        let call = Call { outcome: Outcome::Pending, ..call };
+        self.in_flight.insert(position, call.clone());
+        self.push(Waiting::Start(position, call));
         position
     }
 
     /// Notes that the call at `position` has returned. `finished` is that call with its result and outcome.
+    /// A call returns once: any later word of it is ignored.
     pub fn finish(&mut self, position: usize, finished: Call) {
+        if self.in_flight.remove(&position).is_none() {
+            return;
+        }
         for waiting in &mut self.waiting {
-            if let Waiting::Start { position: started, call, in_flight } = waiting
+            if let Waiting::Start(started, call) = waiting
                 && *started == position
             {
-                (*call, *in_flight) = (finished.clone(), false);
+                call.clone_from(&finished);
             }
         }
         self.push(Waiting::Return(position, finished));
@@ -76,8 +91,9 @@ impl<'r> Session<'r> {
 
     /// A result for each rule. `ending` gives the run's usage, output and gaps.
     pub fn end(mut self, ending: &Run) -> Vec<RuleResult> {
-        for waiting in &self.waiting {
-            waiting.feed(&mut self.engine, &mut self.cells, &mut self.fed);
+        // A call that never came back is `pending`, and the rules must hear that its result is missing.
+        while let Some((position, call)) = self.in_flight.pop_first() {
+            self.push(Waiting::Return(position, call));
         }
         self.engine.end(&mut self.cells, ending)
     }
@@ -86,7 +102,10 @@ impl<'r> Session<'r> {
         self.waiting.push_back(event);
         loop {
             let is_full = self.waiting.len() > MOST_WAITING;
-            let is_ready = |first: &mut Waiting| is_full || !matches!(first, Waiting::Start { in_flight: true, .. });
+            let is_ready = |first: &mut Waiting| match first {
+                Waiting::Start(position, _) => is_full || !self.in_flight.contains_key(position),
+                _ => true,
+            };
             let Some(ready) = self.waiting.pop_front_if(is_ready) else { break };
             ready.feed(&mut self.engine, &mut self.cells, &mut self.fed);
         }
@@ -97,7 +116,7 @@ impl Waiting {
     fn feed(&self, engine: &mut Engine<'_>, cells: &mut dyn Cells, order: &mut u64) {
         let event = match self {
             Self::Message(message) => Event::Message(message),
-            Self::Start { position, call, .. } => Event::Start(*position, call),
+            Self::Start(position, call) => Event::Start(*position, call),
             Self::Return(position, call) => Event::Return(*position, call),
         };
         *order += 1;

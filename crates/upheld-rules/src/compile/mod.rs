@@ -105,7 +105,7 @@ impl Builder {
         let mut compiler = Compiler::new(&statement, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
         let (watched, spans_runs) = compiler.finish();
-        let is_preventable = statement.kind().prevention != Prevention::Reports;
+        let is_preventable = statement.kind().prevention != Prevention::Reports && monitor.can_prevent();
         self.rules.push(Rule {
             id,
             why,

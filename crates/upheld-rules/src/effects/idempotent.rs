@@ -48,6 +48,10 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
 }
 
 impl Effect for Idempotent {
+    fn fields(&self) -> Vec<&Path> {
+        vec![&self.key]
+    }
+
     fn count(&self, record: &Record<'_>, sign: Sign, cells: &mut dyn Cells) {
         self.unique.count(record, sign, cells);
     }

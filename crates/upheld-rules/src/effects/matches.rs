@@ -45,10 +45,14 @@ impl Effect for Matches {
             && let Some(expected) = relation.value_for(record, key, scene)
             && *found != expected
         {
+            let is_exact = expected.is_exact();
             let [found, key, expected] = [found, key, &expected].map(bare);
-            record.violates(scene, || {
-                format!("{record} has {field}={found}, but {source}.{related} is {expected} for {on}={key}")
-            });
+            let line = format!("{record} has {field}={found}, but {source}.{related} is {expected} for {on}={key}");
+            if is_exact {
+                record.violates(scene, || line);
+            } else {
+                scene.findings.doubt(record.call(), &format!("{line}, which cannot be compared exactly"));
+            }
         }
     }
 

@@ -23,13 +23,13 @@ pub(crate) use tally::Tally;
 
 use crate::act::Act;
 use crate::catalogue::{Built, Param, ParamKind};
-use crate::cells::{Cells, NO_KEY, Slot};
+use crate::cells::{Cells, Mark, NO_KEY, Slot};
 use crate::choose::{Answer, Doubt};
 use crate::compile::Compiler;
 use crate::findings::Fault;
 use crate::key::{self, Flaw};
 use crate::monitor::{Monitor, Scene};
-use crate::records::{Change, ChangeKind, Sign};
+use crate::records::{self, Change, ChangeKind, Resource, Sign};
 
 const RESOURCE: Param = Param::positional("resource", ParamKind::Name, "The records to read.");
 
@@ -39,6 +39,11 @@ trait Effect: Debug + Send + Sync + 'static {
     fn judge(&self, record: &Record<'_>, scene: &mut Scene<'_>);
 
     fn end(&self, _subject: &Subject, _scene: &mut Scene<'_>) {}
+
+    /// The fields that a record is counted by.
+    fn fields(&self) -> Vec<&Path> {
+        Vec::new()
+    }
 
     fn relation(&self) -> Option<&Relation> {
         None
@@ -52,6 +57,8 @@ struct Subject {
     filters: Vec<(Path, Value)>,
     /// For each filter, whether any record had its field. One more place says whether there was any record.
     seen: Slot<usize>,
+    /// The newest record that could not be known. It has the scope of the records, so every run that shares them learns of it.
+    lost: Slot<Mark>,
 }
 
 /// A resource's name, and its number among the contract's `records` if it is one of them.
@@ -59,6 +66,7 @@ struct Subject {
 struct Source {
     name: Text,
     in_run: Option<usize>,
+    holds_calls: bool,
 }
 
 struct Record<'a> {
@@ -90,7 +98,7 @@ impl Subject {
         compiler.share_cells_of(&source.name);
         let filters = compiler.statement.value("where").and_then(Value::as_map).into_iter().flat_map(|map| map.iter());
         let filters = filters.map(|(field, value)| Ok((compiler.parse_path("where", field)?, value.clone())));
-        Ok(Self { source, filters: filters.collect::<Result<_, _>>()?, seen: compiler.slot() })
+        Ok(Self { source, filters: filters.collect::<Result<_, _>>()?, seen: compiler.slot(), lost: compiler.slot() })
     }
 
     fn judged_by(self, effect: impl Effect) -> Built {
@@ -101,6 +109,7 @@ impl Subject {
     fn choose<'a>(&'a self, value: &'a Value, doubt: Option<&Doubt>, origin: Origin<'a>) -> Option<Record<'a>> {
         let record = Record { subject: self, value, doubt: None, origin };
         let passes = |(path, wanted): &(Path, Value)| match key::exact(path, value) {
+            _ if record.hides(path) => Answer::Unknown(record.unrecorded(path)),
             Ok(found) => (found == wanted).into(),
             Err(Flaw::Missing) => Answer::No,
             Err(flaw) => Answer::Unknown(format!("{record} {}", flaw.describe("field", path)).into()),
@@ -117,6 +126,12 @@ impl Subject {
                 self.seen.set_at(cells, NO_KEY, index, 1);
             }
         }
+    }
+
+    fn lose(&self, act: &Act<'_>, doubt: &Doubt, scene: &mut Scene<'_>) {
+        self.lost.set(scene.cells, NO_KEY, act.mark(Some(doubt.clone())));
+        scene.findings.apply();
+        scene.findings.blind(act.position(), doubt);
     }
 
     /// A misspelt filter matches nothing, and most rules hold of nothing.
@@ -143,7 +158,9 @@ impl fmt::Display for Subject {
 
 impl Source {
     fn new(name: Text, compiler: &mut Compiler<'_>) -> Self {
-        Self { in_run: compiler.resource(&name).map(|resource| resource.shelves.resource()), name }
+        let resource = compiler.resource(&name);
+        let in_run = resource.map(|resource| resource.shelves.resource());
+        Self { name, in_run, holds_calls: resource.is_some_and(Resource::holds_calls) }
     }
 
     fn in_world<'w>(&self, world: &'w World, scene: &mut Scene<'_>) -> Option<&'w [Value]> {
@@ -171,6 +188,17 @@ impl fmt::Display for Source {
 impl Record<'_> {
     fn call(&self) -> Option<usize> {
         if let Origin::Run(act) = self.origin { act.position() } else { None }
+    }
+
+    /// Whether the record stands for a call, and `path` leads into a part of it that is not known.
+    fn hides(&self, path: &Path) -> bool {
+        matches!(self.origin, Origin::Run(_))
+            && self.subject.source.holds_calls
+            && records::is_unrecorded(self.value, path)
+    }
+
+    fn unrecorded(&self, path: &Path) -> Doubt {
+        format!("{self} has no recorded {path}").into()
     }
 
     fn violates(&self, scene: &mut Scene<'_>, line: impl FnOnce() -> String) {
@@ -217,12 +245,22 @@ impl<E: Effect> OnRecords<E> {
 
     fn judge(&self, record: &Record<'_>, scene: &mut Scene<'_>) {
         scene.findings.apply();
-        self.effect.judge(record, scene);
+        match (record.origin, self.hidden_field(record)) {
+            (Origin::Run(act), Some(path)) => self.subject.lose(act, &record.unrecorded(path), scene),
+            _ => self.effect.judge(record, scene),
+        }
+    }
+
+    fn hidden_field(&self, record: &Record<'_>) -> Option<&Path> {
+        self.subject.source.holds_calls.then(|| self.effect.fields())?.into_iter().find(|path| record.hides(path))
     }
 
     fn finish(&self, scene: &mut Scene<'_>) {
         self.effect.end(&self.subject, scene);
         self.subject.doubt_unseen_fields(scene);
+        if let Some(why) = self.subject.lost.get(scene.cells, NO_KEY).and_then(|lost| lost.doubt) {
+            scene.findings.blind(None, &why);
+        }
     }
 }
 
@@ -250,10 +288,7 @@ impl<E: Effect> Monitor for OnRecords<E> {
                     self.judge(&record, scene);
                 }
             }
-            ChangeKind::Lost { doubt, .. } => {
-                scene.findings.apply();
-                scene.findings.blind(change.act.position(), doubt);
-            }
+            ChangeKind::Lost { doubt, .. } => self.subject.lose(change.act, doubt, scene),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The join behind `related(resource, field, on=key)`.
 
+use std::collections::VecDeque;
+
 use upheld_model::text::bare;
 use upheld_model::{Diagnostic, Path, Value};
 
@@ -7,16 +9,20 @@ use super::{Origin, Record, Source, Tally};
 use crate::cells::{Cells, Mark, NO_KEY, Slot};
 use crate::choose::Doubt;
 use crate::compile::Compiler;
-use crate::key;
+use crate::key::{self, Flaw};
 use crate::monitor::Scene;
-use crate::records::{Change, ChangeKind, Sign};
+use crate::records::{self, Change, ChangeKind, Sign};
 use crate::statement::{Argument, Given};
+use crate::window::UNTIMED;
 
 #[derive(Debug)]
 pub(super) struct Relation {
     pub(super) source: Source,
     pub(super) field: Path,
     pub(super) on: Path,
+    has_window: bool,
+    /// Whether the newest record for a value of `on` replaces the others, and so makes up for any that was lost.
+    is_keyed: bool,
     index: Slot<Lookup>,
     /// The newest record that could not be known, and so may have replaced any other.
     lost: Slot<Mark>,
@@ -26,8 +32,8 @@ pub(super) struct Relation {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Lookup {
     tally: Tally,
-    /// The newest of them and when it came, until any is removed.
-    newest: Option<(Value, u64)>,
+    /// Each of them and when it came, oldest first.
+    records: VecDeque<(Value, u64)>,
 }
 
 impl Relation {
@@ -36,22 +42,33 @@ impl Relation {
         let Some(Argument { given: Given::Related(related), .. }) = compiler.statement.argument(param) else {
             return Ok(None);
         };
-        let shared = compiler.resource(&related.resource).is_some_and(|resource| resource.shelves.is_shared());
+        let on = compiler.parse_path(param, &related.on)?;
+        let resource = compiler.resource(&related.resource);
+        let shared = resource.is_some_and(|resource| resource.shelves.is_shared());
+        let has_window = resource.is_some_and(|resource| resource.shelves.has_window());
+        let is_keyed =
+            resource.is_some_and(|resource| resource.shelves.keeps_newest() && resource.by.as_ref() == Some(&on));
         Ok(Some(Self {
             source: Source::new(related.resource.clone(), compiler),
             field: compiler.parse_path(param, &related.field)?,
-            on: compiler.parse_path(param, &related.on)?,
+            on,
+            has_window,
+            is_keyed,
             index: compiler.slots().next(shared),
             lost: compiler.slots().next(shared),
         }))
     }
 
     pub(super) fn changed(&self, change: &Change<'_>, cells: &mut dyn Cells) {
+        let Change { act, .. } = change;
         match change.kind {
             _ if self.source.in_run != Some(change.resource) => {}
-            ChangeKind::Counted { value, doubt, sign } => self.count(value, doubt, sign, change.act.order, cells),
-            ChangeKind::Lost { doubt, is_placed: false } => {
-                self.lost.set(cells, NO_KEY, change.act.mark(Some(doubt.clone())));
+            ChangeKind::Counted { value, doubt, sign } => self.count(value, doubt, sign, act.order, cells),
+            ChangeKind::Arrived { value, .. } if self.source.holds_calls && records::is_unrecorded(value, &self.on) => {
+                self.lost.set(cells, NO_KEY, act.mark(Some(format!("{act} has no recorded {}", self.on).into())));
+            }
+            ChangeKind::Lost { doubt, is_placed } if !(is_placed && self.is_keyed) => {
+                self.lost.set(cells, NO_KEY, act.mark(Some(doubt.clone())));
             }
             ChangeKind::Lost { .. } | ChangeKind::Arrived { .. } => {}
         }
@@ -61,7 +78,11 @@ impl Relation {
         if let Ok(key) = key::usable(&self.on, value) {
             self.index.update(cells, key, |lookup| {
                 lookup.tally.count(doubt, sign);
-                lookup.newest = (sign == Sign::Added).then(|| (value.clone(), order));
+                if sign == Sign::Added {
+                    lookup.records.push_back((value.clone(), order));
+                } else if let Some(position) = lookup.records.iter().position(|(kept, _)| kept == value) {
+                    lookup.records.remove(position);
+                }
             });
         }
     }
@@ -69,21 +90,26 @@ impl Relation {
     /// The field of the one record that `record` is related to by `key`. Where there is none, that is reported.
     pub(super) fn value_for(&self, record: &Record<'_>, key: &Value, scene: &mut Scene<'_>) -> Option<Value> {
         let Self { source, field, on, .. } = self;
-        let Lookup { tally, newest } = self.index.get(scene.cells, key).unwrap_or_default();
-        let known_since = newest.as_ref().map_or(0, |(_, order)| *order);
+        let (tally, newest) =
+            self.index.update(scene.cells, key, |lookup| (lookup.tally.clone(), lookup.records.back().cloned()));
+        let known_since = newest.as_ref().filter(|_| self.is_keyed).map_or(0, |(_, order)| *order);
         let lost = self.lost.get(scene.cells, NO_KEY).filter(|lost| lost.order > known_since);
         let keyed = || format!("{on}={}", bare(key));
-        if tally.sure > 1 {
+        if self.has_window && matches!(record.origin, Origin::Run(act) if act.time.is_none()) {
+            scene.findings.doubt(record.call(), UNTIMED);
+        } else if tally.sure > 1 {
             record.violates(scene, || {
                 format!("{} {source} have {}, so the related record is not unique", tally.sure, keyed())
             });
         } else if let Some(doubt) = tally.doubt.or(lost.and_then(|lost| lost.doubt)) {
             scene.findings.doubt(record.call(), &doubt);
         } else if let Some((related, _)) = newest {
-            match key::usable(field, &related) {
-                Ok(value) => return Some(value.clone()),
-                Err(flaw) => record
-                    .lacks(scene, format!("the record of {source} with {} {}", keyed(), flaw.describe("field", field))),
+            match field.get(&related) {
+                None | Some(Value::Null) => {
+                    let flaw = Flaw::Missing.describe("field", field);
+                    record.lacks(scene, format!("the record of {source} with {} {flaw}", keyed()));
+                }
+                value => return value.cloned(),
             }
         } else {
             let absence = if let Origin::World(_) = record.origin { "there is no" } else { "the run had seen no" };

@@ -58,6 +58,13 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
     subject.judged_by(Sum { field: compiler.path("field")?, bound, totals: compiler.slot() })
 }
 
+fn why_no_number(value: &Value) -> String {
+    match value {
+        Value::OutOfRange(digits) if let Err(past_limit) = digits.parse::<Number>() => past_limit.to_string(),
+        _ => format!("it is {}", value.kind()),
+    }
+}
+
 impl Sum {
     /// The key that a record is added up under, and its limit. Where there is none, that is reported.
     fn limit_for(&self, record: &Record<'_>, scene: &mut Scene<'_>) -> Option<(Value, Number)> {
@@ -71,7 +78,12 @@ impl Sum {
             odd => {
                 let Relation { source, field, on, .. } = relation;
                 record.violates(scene, || {
-                    format!("{source}.{field} for {on}={} is {}, not a number", bare(key), shown(&odd))
+                    format!(
+                        "{source}.{field} for {on}={} is {}, which cannot be a bound: {}",
+                        bare(key),
+                        shown(&odd),
+                        why_no_number(&odd)
+                    )
                 });
                 None
             }
@@ -94,6 +106,10 @@ impl Sum {
 }
 
 impl Effect for Sum {
+    fn fields(&self) -> Vec<&Path> {
+        std::iter::once(&self.field).chain(self.relation().map(|relation| &relation.on)).collect()
+    }
+
     fn count(&self, record: &Record<'_>, sign: Sign, cells: &mut dyn Cells) {
         let key = self.relation().map_or(Some(NO_KEY), |relation| key::usable(&relation.on, record.value).ok());
         let Some((key, amount)) = key.zip(self.field.get(record.value).and_then(Value::as_number)) else { return };
@@ -116,7 +132,7 @@ impl Effect for Sum {
             None | Some(Value::Null) => return record.flawed(field, &key::Flaw::Missing, scene),
             Some(odd) => {
                 return record.violates(scene, || {
-                    format!("{record} has {field}={}, which is {} and cannot be summed", shown(odd), odd.kind())
+                    format!("{record} has {field}={}, which cannot be summed: {}", shown(odd), why_no_number(odd))
                 });
             }
         }

@@ -1,3 +1,5 @@
+use upheld_model::Path;
+
 use super::{Effect, RESOURCE, Record, Subject, Tally};
 use crate::catalogue::{Built, FILTERING, Family, Param, ParamKind, Prevention, RuleKind};
 use crate::cells::{Cells, Slot};
@@ -37,6 +39,10 @@ impl Unique {
 }
 
 impl Effect for Unique {
+    fn fields(&self) -> Vec<&Path> {
+        self.by.0.iter().map(|part| &part.path).collect()
+    }
+
     fn count(&self, record: &Record<'_>, sign: Sign, cells: &mut dyn Cells) {
         if let Ok(key) = self.by.of_record(record.value) {
             self.tallies.update(cells, &key, |tally| tally.count(record.doubt.as_ref(), sign));

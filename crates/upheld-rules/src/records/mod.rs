@@ -2,7 +2,7 @@
 
 mod shelves;
 
-use upheld_model::{Map, Number, Path, Text, Value};
+use upheld_model::{Map, Number, Outcome, Path, Text, Value};
 
 pub(crate) use shelves::{Shelf, Shelves};
 
@@ -78,6 +78,11 @@ impl Resource {
         self.take != Take::Result && !self.shelves.keeps_newest()
     }
 
+    /// Whether the records are those of `take: call`, whole.
+    pub(crate) fn holds_calls(&self) -> bool {
+        self.take == Take::Call && self.part.is_none()
+    }
+
     fn collect(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
         let Some(doubt) = self.from.chooses(act).possible() else { return };
         let whole = match self.taken(act) {
@@ -126,6 +131,20 @@ impl Resource {
     /// The key that an unrecorded result would have had, going by the call's arguments.
     fn key_in_args<'a>(&self, act: &Act<'a>) -> Option<&'a Value> {
         key::usable(self.by.as_ref().filter(|_| self.part.is_none())?, act.args().ok()?).ok()
+    }
+}
+
+/// Whether `path` leads into a part of a `take: call` record that the source did not record or could not tell.
+pub(crate) fn is_unrecorded(call: &Value, path: &Path) -> bool {
+    let is_open =
+        |outcome: &Value| [Outcome::Returned, Outcome::Pending].iter().any(|open| *outcome == open.name().into());
+    let is_call = call.get("tool").is_some();
+    match path.as_str().split(['.', '[']).next().unwrap_or_default() {
+        "outcome" => call.get("outcome").is_some_and(is_open),
+        part @ ("args" | "result") => is_call && call.get(part).is_none(),
+        "text" => !is_call && call.get("text").is_none(),
+        "time" => call.get("time").is_none(),
+        _ => false,
     }
 }
 

@@ -57,6 +57,10 @@ impl Shelves {
         self.shared
     }
 
+    pub(crate) fn has_window(&self) -> bool {
+        self.expiry.is_some()
+    }
+
     pub(crate) fn keeps_newest(&self) -> bool {
         self.keeps_newest
     }
@@ -124,7 +128,8 @@ impl Shelves {
         let has_expired = |entry: &Entry| window.has_expired(entry.mark.time, act.time);
         let mut count = expired.get(cells, NO_KEY).unwrap_or(0);
         while let Some(arrival) = arrivals.get(cells, count).filter(has_expired) {
-            self.remove(&arrival.value, has_expired, act, cells, listener);
+            // A record without a time has surely expired once a later one has.
+            self.remove(&arrival.value, |entry| entry.mark.order <= arrival.mark.order, act, cells, listener);
             count += 1;
             expired.set(cells, NO_KEY, count);
         }

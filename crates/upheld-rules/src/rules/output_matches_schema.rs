@@ -41,7 +41,7 @@ impl Monitor for OutputMatches {
         match self.0.check(output) {
             Validity::Valid => {}
             Validity::TooPrecise => {
-                scene.findings.doubt(None, "the output holds a number that a schema cannot compare exactly")
+                scene.findings.doubt(None, "the output or its schema holds a number that cannot be compared exactly")
             }
             Validity::Invalid(why) => {
                 scene.findings.violation(Fault::Breach, None, || format!("the output breaks its schema: {why}"))

@@ -4,7 +4,7 @@ use super::bounds::Bounds;
 use crate::act::Act;
 use crate::catalogue::{Built, COUNTING, Family, Param, ParamKind, Prevention, RuleKind};
 use crate::cells::{Entry, Log, NO_KEY};
-use crate::choose::Selector;
+use crate::choose::{Answer, Selector};
 use crate::compile::Compiler;
 use crate::findings::Fault;
 use crate::key::KeyPaths;
@@ -38,6 +38,8 @@ pub(super) struct Cardinality {
     calls: Sightings,
     /// The key of each call, to hold against the lower bound at the end.
     keys: Log<Entry>,
+    /// The calls of every key together. A lower bound needs there to be one.
+    any: Sightings,
 }
 
 fn build(compiler: &mut Compiler<'_>) -> Built {
@@ -53,8 +55,8 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
 
 impl Cardinality {
     pub(super) fn build(tool: Selector, bounds: Bounds, compiler: &mut Compiler<'_>) -> Built {
-        let (per, calls) = (compiler.per(&tool)?, compiler.sightings()?);
-        Ok(Box::new(Self { tool, per, bounds, calls, keys: Log::new(compiler.slots(), false) }))
+        let (per, calls, any) = (compiler.per(&tool)?, compiler.sightings()?, compiler.sightings()?);
+        Ok(Box::new(Self { tool, per, bounds, calls, any, keys: Log::new(compiler.slots(), false) }))
     }
 
     fn line(&self, key: &Value, count: usize) -> String {
@@ -78,7 +80,8 @@ impl Monitor for Cardinality {
         scene.findings.apply();
         let key = self.per.of(act);
         let previous = self.calls.note(scene.cells, &key, act.mark(doubt.clone()));
-        if self.bounds.least.is_some() {
+        if self.bounds.least.is_some() && !self.per.is_empty() {
+            self.any.note(scene.cells, &Ok(Value::Null), act.mark(doubt.clone()));
             let value = key.clone().unwrap_or_default();
             self.keys.push(scene.cells, Entry { value, mark: act.mark(doubt.clone().or(key.clone().err())) });
         }
@@ -106,6 +109,14 @@ impl Monitor for Cardinality {
     fn end(&self, _run: &Run, scene: &mut Scene<'_>) {
         let Some(least) = self.bounds.least else { return };
         scene.findings.apply();
+        if self.per.is_empty() || least == 0 {
+            return self.keep_to_least(least, NO_KEY, scene);
+        }
+        match self.any.any_before(scene.cells, NO_KEY, None) {
+            Answer::Yes => {}
+            Answer::Unknown(why) => scene.findings.doubt(None, &why),
+            Answer::No => scene.findings.total(Fault::Shortfall, None, || self.line(NO_KEY, 0)),
+        }
         let calls: Vec<Entry> = self.keys.iter(scene.cells).collect();
         let mut judged = foldhash::HashSet::default();
         for Entry { value: key, .. } in calls.iter().filter(|call| call.mark.doubt.is_none()) {
@@ -113,13 +124,13 @@ impl Monitor for Cardinality {
                 self.keep_to_least(least, key, scene);
             }
         }
-        if calls.is_empty() || (self.per.is_empty() && judged.is_empty()) {
-            return self.keep_to_least(least, NO_KEY, scene);
-        }
         // A key with no sure call may be one that falls short, or no key at all.
-        let unsettled = calls.iter().filter(|call| !judged.contains(&call.value) && (least > 1 || judged.is_empty()));
-        for Entry { mark, .. } in unsettled.filter(|_| least > 0) {
+        for Entry { mark, .. } in calls.iter().filter(|call| least > 1 && !judged.contains(&call.value)) {
             mark.doubt.iter().for_each(|why| scene.findings.doubt(mark.position(), why));
         }
+    }
+
+    fn can_prevent(&self) -> bool {
+        self.bounds.most.is_some()
     }
 }

@@ -84,6 +84,10 @@ impl Monitor for AnyOrder {
             scene.findings.violation(Fault::Shortfall, None, line);
         }
     }
+
+    fn can_prevent(&self) -> bool {
+        !self.allows_extra
+    }
 }
 
 #[derive(Debug)]
@@ -99,7 +103,7 @@ pub(crate) struct Progress {
     /// How many entries the earlier turns have matched.
     matched: usize,
     turn: Option<usize>,
-    /// The calls of the open turn, which are matched together when it closes.
+    /// The calls of the open turn, which are matched together.
     open: Vec<(Option<usize>, Text)>,
     /// After one difference, every later call would be another.
     has_strayed: bool,
@@ -111,24 +115,23 @@ impl Strict {
         rest.get(..count).unwrap_or(rest)
     }
 
-    fn stray(&self, progress: &mut Progress, call: &(Option<usize>, Text), room: usize, findings: &mut Findings) {
-        let (position, tool) = call;
+    /// Matches the calls of the open turn, in any order, to the next `room` entries.
+    fn match_turn(&self, progress: &mut Progress, room: usize, findings: &mut Findings) {
+        let expected = self.next(progress, room);
+        let (seats, mut seating) = (Seats::new(expected), Seating::default());
+        let stray = progress.open.iter().find(|(_, tool)| !progress.has_strayed && !seats.seat(tool, &mut seating));
+        let Some((position, tool)) = stray else { return };
         let call = format!("call {} is {}", position.unwrap_or_default(), safe(tool));
-        let line = match self.next(progress, room) {
+        findings.violation(Fault::Shortfall, *position, || match expected {
             [] => format!("{call}, after the trajectory's {}", counted(self.expected.len(), "call")),
-            expected => format!("{call}, where the trajectory expects {}", listed(expected, " and ")),
-        };
-        findings.violation(Fault::Shortfall, *position, || line);
+            _ => format!("{call}, where the trajectory expects {}", listed(expected, " and ")),
+        });
         progress.has_strayed = true;
     }
 
     fn close_turn(&self, progress: &mut Progress, findings: &mut Findings) {
-        let calls = std::mem::take(&mut progress.open);
-        let (seats, mut seating) = (Seats::new(self.next(progress, calls.len())), Seating::default());
-        match calls.iter().find(|(_, tool)| !seats.seat(tool, &mut seating)) {
-            Some(call) => self.stray(progress, call, calls.len(), findings),
-            None => progress.matched += calls.len(),
-        }
+        self.match_turn(progress, progress.open.len(), findings);
+        progress.matched += std::mem::take(&mut progress.open).len();
     }
 
     fn follow(&self, progress: &mut Progress, position: Option<usize>, call: &Call, findings: &mut Findings) {
@@ -137,14 +140,8 @@ impl Strict {
             self.close_turn(progress, findings);
         }
         progress.turn = turn.map(|turn| turn.id);
-        let room = turn.map_or(1, |turn| turn.calls).max(progress.open.len() + 1);
-        let candidates = self.next(progress, room);
-        let entry = (position, call.tool.clone());
-        if progress.open.len() < candidates.len() && candidates.iter().any(|pattern| pattern.matches(&call.tool)) {
-            progress.open.push(entry);
-        } else if !progress.has_strayed {
-            self.stray(progress, &entry, room, findings);
-        }
+        progress.open.push((position, call.tool.clone()));
+        self.match_turn(progress, turn.map_or(1, |turn| turn.calls).max(progress.open.len()), findings);
     }
 }
 
@@ -161,9 +158,7 @@ impl Monitor for Strict {
     fn end(&self, _run: &Run, scene: &mut Scene<'_>) {
         scene.findings.apply();
         let mut progress = self.progress.get(scene.cells, NO_KEY).unwrap_or_default();
-        if !progress.has_strayed {
-            self.close_turn(&mut progress, scene.findings);
-        }
+        self.close_turn(&mut progress, scene.findings);
         if let (rest @ [_, ..], false) = (self.next(&progress, usize::MAX), progress.has_strayed) {
             let calls = counted(progress.matched, "call");
             let line =

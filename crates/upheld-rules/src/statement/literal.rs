@@ -11,7 +11,6 @@ pub(super) fn python(value: &Value) -> String {
         Value::Bool(true) => "True".to_owned(),
         Value::Bool(false) => "False".to_owned(),
         Value::Number(number) => number.to_string(),
-        Value::OutOfRange(digits) => digits.to_string(),
         Value::String(text) => quoted(text),
         Value::List(items) => format!("[{}]", items.iter().map(python).collect::<Vec<_>>().join(", ")),
         Value::Map(map) => {

@@ -162,11 +162,7 @@ impl<'a> Parser<'a> {
         let form = match first {
             Some('"' | '\'') => Form::Literal(self.string()?.into()),
             Some('0'..='9' | '-' | '.') => Form::Literal(self.number()?),
-            Some(open @ ('[' | '(')) => {
-                self.advance();
-                let close = if open == '[' { ']' } else { ')' };
-                Form::Literal(self.separated(close, |parser| parser.term(depth + 1)?.into_value())?.into())
-            }
+            Some(open @ ('[' | '(')) => Form::Literal(self.list(open, depth + 1)?),
             Some('{') => {
                 self.advance();
                 Form::Map(self.separated('}', |parser| parser.member(depth + 1))?)
@@ -175,6 +171,21 @@ impl<'a> Parser<'a> {
         };
         let written = self.text.get(start..self.at).unwrap_or_default().trim_end();
         Ok(Term { form, span: start..start + written.len() })
+    }
+
+    /// A list or a tuple. As in Python, `(1)` is only `1` in brackets, and `(1,)` is a tuple.
+    fn list(&mut self, open: char, depth: usize) -> Result<Value, Diagnostic> {
+        self.advance();
+        let mut has_comma = false;
+        let items = self.separated(if open == '[' { ']' } else { ')' }, |parser| {
+            let item = parser.term(depth)?.into_value();
+            has_comma |= parser.peek() == Some(',');
+            item
+        })?;
+        Ok(match items.as_slice() {
+            [only] if open == '(' && !has_comma => only.clone(),
+            _ => items.into(),
+        })
     }
 
     fn member(&mut self, depth: usize) -> Result<Argument, Diagnostic> {

@@ -1,0 +1,18 @@
+//! The rule language, through the crate's public interface.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    reason = "a test's helpers fail it by panicking"
+)]
+
+mod calls;
+mod contracts;
+mod effects;
+mod grammar;
+mod oracle;
+mod properties;
+mod sessions;
+mod support;
+mod wire;

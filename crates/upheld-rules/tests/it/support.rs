@@ -1,0 +1,57 @@
+//! Short ways to write contracts and runs.
+
+use upheld_model::{Call, Nanos, Outcome, Payload, Run, Value, World, json, yaml};
+use upheld_rules::{Builder, Checker, RuleResult, RuleSet};
+
+pub(crate) const SECOND: Nanos = 1_000_000_000;
+
+pub(crate) fn value(text: &str) -> Value {
+    json::parse(text).unwrap()
+}
+
+/// One statement, beside the `groups` and `records` of a contract.
+pub(crate) fn compile(sections: &str, statement: &str) -> RuleSet {
+    let mut builder = Builder::new();
+    assert_eq!(builder.sections(&yaml::parse(sections).unwrap(), sections), []);
+    builder.statement(statement).unwrap_or_else(|error| panic!("{statement}: {error}"));
+    builder.finish()
+}
+
+/// A call that succeeded, from text such as `refund {"id": 1} -> {"ok": true}`. The rest is unrecorded.
+pub(crate) fn call(text: &str) -> Call {
+    let payload = |text: &str| if text.is_empty() { Payload::Unrecorded } else { Payload::Value(value(text)) };
+    let (request, result) = text.split_once(" -> ").unwrap_or((text, ""));
+    let (tool, args) = request.split_once(' ').unwrap_or((request, ""));
+    Call { args: payload(args), result: payload(result), outcome: Outcome::Succeeded, ..Call::new(tool) }
+}
+
+/// Calls that each return before the next starts.
+pub(crate) fn run_of(calls: impl IntoIterator<Item = Call>) -> Run {
+    let mut run = Run::new("run");
+    for call in calls {
+        let position = run.start(call);
+        run.finish(position);
+    }
+    run
+}
+
+pub(crate) fn run(calls: &[&str]) -> Run {
+    run_of(calls.iter().copied().map(call))
+}
+
+pub(crate) fn check_with(sections: &str, statement: &str, run: &Run) -> RuleResult {
+    Checker::new(&compile(sections, statement), None).check(run).remove(0)
+}
+
+pub(crate) fn check(statement: &str, run: &Run) -> RuleResult {
+    check_with("{}", statement, run)
+}
+
+pub(crate) fn check_world(statement: &str, world: &Value) -> RuleResult {
+    Checker::new(&compile("{}", statement), Some(&World::from_value(world).unwrap())).world_results().remove(0).1
+}
+
+/// A result as one line, such as `hard_fail [1]: call 1 (b) is forbidden`.
+pub(crate) fn told(result: RuleResult) -> String {
+    format!("{} {:?}: {}", result.status.name(), result.calls, result.explanation)
+}
