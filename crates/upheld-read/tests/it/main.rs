@@ -1,0 +1,8 @@
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail it by panicking")]
+
+mod attest;
+mod grouping;
+mod spans;
+mod streams;
+mod support;
+mod worlds;
