@@ -27,7 +27,7 @@ fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Result<Option<Activity>, St
         Some("chat" | "generate_content" | "text_completion") => Activity::Model(model_call(span, keeper)),
         Some("invoke_agent") => step(StepKind::Agent, attributes.text("gen_ai.agent.name").as_deref()),
         Some("retrieval") => step(StepKind::Retrieval, None),
-        None if attributes.get("gen_ai.tool.name").is_some() => Activity::Tool(tool_call(span, keeper)?),
+        _ if attributes.get("gen_ai.tool.name").is_some() => Activity::Tool(tool_call(span, keeper)?),
         _ => return Ok(None),
     }))
 }
