@@ -22,7 +22,7 @@ pub(crate) struct ContractFlags {
 
 #[derive(clap::Args)]
 pub(crate) struct InputFlags {
-    /// What makes one run
+    /// What makes one run: the traces that share a conversation id, one trace, or the traces in a file
     #[arg(long, value_enum, value_name = "UNIT", default_value_t)]
     group_by: GroupBy,
 }

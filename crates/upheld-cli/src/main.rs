@@ -21,6 +21,11 @@ Exit codes, the first that applies:
   3  a rule could not be evaluated, or there was no run
   0  everything passed, or failed only softly";
 
+const CHECK_EXAMPLES: &str = r#"Examples:
+  upheld check -c upheld.yaml traces/
+  upheld check -r 'tool_cardinality("issue_refund", per="order_id", at_most=1)' trace.json
+  upheld check -r 'unique("refunds", by="order_id")' --world world.json"#;
+
 /// Check what an AI agent did against a contract
 #[derive(Parser)]
 #[command(name = "upheld", version, after_help = EXIT_CODES)]
@@ -32,7 +37,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Hold recorded runs to a contract
-    #[command(after_help = EXIT_CODES)]
+    #[command(after_help = format!("{CHECK_EXAMPLES}\n\n{EXIT_CODES}"))]
     Check(commands::check::Args),
     /// Print the calls that were read from each run
     Show(commands::show::Args),

@@ -10,7 +10,7 @@ use crate::terminal::{self, Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Trace files, folders of them, or - for standard input
+    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, or - for standard input
     #[arg(value_name = "TRACE", required_unless_present = "world")]
     traces: Vec<PathBuf>,
     #[command(flatten)]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::program::{Finished, Folder, NO_DELETION, ONCE_PER_ORDER, upheld};
+use crate::program::{Finished, Folder, NO_DELETION, upheld};
 
 fn lint(contract: impl AsRef<[u8]>) -> Finished {
     Folder::new().with("upheld.yaml", contract).run(&["lint"])
@@ -13,7 +13,8 @@ fn json_lists_ids_statements_and_wire_forms() {
     let typescript = "toolCardinality('issue_refund', {per: 'order_id', atMost: 1})";
     let wire = json!({"check": "tool_cardinality", "tool": "issue_refund", "per": "order_id", "max": 1, "soft": false});
     let rule = &upheld(&["lint", "-r", typescript, "--format", "json"]).exits(0).json()["rules"][0];
-    assert_eq!((&rule["statement"], &rule["wire"]), (&json!(ONCE_PER_ORDER), &wire));
+    let statement = json!(r#"tool_cardinality("issue_refund", at_most=1, per="order_id")"#);
+    assert_eq!((&rule["statement"], &rule["wire"]), (&statement, &wire));
     upheld(&["lint", "examples/refund-desk/upheld.yaml"]).exits(0).prints("VALID  refund-desk: 4 rules");
 }
 
@@ -47,6 +48,8 @@ fn a_file_that_is_no_contract_says_why() {
     let rules = format!("rules:\n  - {NO_DELETION}\n");
     let cases = [
         (String::new(), "the contract is empty"),
+        (format!("upheld:\u{a0}1\n{rules}"), "line 1 has a no-break space"),
+        (format!("upheld: '1'\n{rules}"), "without quotes"),
         ("- a\n- b\n".to_owned(), "expected a map"),
         ("upheld: 1\nrules: []\n".to_owned(), "has no rule"),
         (rules.clone(), "`upheld` is missing"),

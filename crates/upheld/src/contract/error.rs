@@ -80,8 +80,15 @@ impl ContractError {
             return;
         }
         let Diagnostic { code, message, span, help } = diagnostic;
+        let help = help.or_else(|| no_break_space(text).filter(|_| code == "yaml-syntax"));
         self.problems.push(Problem { source: source.into(), place: Some(Place::of(text, &span)), code, message, help });
     }
+}
+
+/// Text that was pasted from a web page looks right, and fails on a later line.
+fn no_break_space(text: &str) -> Option<String> {
+    let line = text.lines().position(|line| line.contains('\u{a0}'))? + 1;
+    Some(format!("line {line} has a no-break space (U+00A0), which YAML does not take for a space"))
 }
 
 impl fmt::Display for ContractError {
@@ -101,7 +108,12 @@ impl Problem {
             Some(Place { line, column, excerpt, underlined }) => {
                 let underline = AnnotationKind::Primary.span(underlined.clone());
                 let snippet = Snippet::source(excerpt).line_start(*line).annotation(underline);
-                title.element(origin.line(*line).char_column(*column)).element(snippet)
+                // The renderer counts the column in the excerpt, which may have been cut or escaped.
+                if excerpt.get(..underlined.start).is_some_and(|before| before.chars().count() + 1 == *column) {
+                    title.element(snippet.path(escaped(&self.source)))
+                } else {
+                    title.element(origin.line(*line).char_column(*column)).element(snippet)
+                }
             }
         };
         renderer.render(&[group.elements(self.help.iter().map(|help| Level::HELP.message(escaped(help))))])

@@ -33,7 +33,9 @@ pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
     match root.get(VERSION_KEY).map(|node| (node.to_value(), &node.span)) {
         Some((version, span)) if version.as_u64() != Some(1) => {
             let message = format!("unknown contract version {}", shown(&version));
-            Err(Diagnostic::new("unknown-version", span.clone(), message).with_help("this program reads `upheld: 1`"))
+            let quotes = if version.as_str().is_some() { ", without quotes" } else { "" };
+            let help = format!("this program reads `upheld: 1`{quotes}");
+            Err(Diagnostic::new("unknown-version", span.clone(), message).with_help(help))
         }
         _ => Ok(()),
     }
