@@ -3,7 +3,7 @@ use upheld_model::{json, yaml};
 /// The code of the error, and the text that it underlines.
 fn refusal(source: &str) -> (&'static str, &str) {
     let error = yaml::parse(source).unwrap_err();
-    (error.code, &source[error.span])
+    (error.code, source.get(error.span).unwrap())
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn yaml_as_people_write_it() {
 fn spans_count_bytes() {
     let source = "é: [ü, 2]\nb:\n  - x\n  - y\n\n# the end\n";
     let root = yaml::parse(source).unwrap();
-    let written = |key| &source[root.get(key).unwrap().span.clone()];
+    let written = |key| source.get(root.get(key).unwrap().span.clone()).unwrap();
     assert_eq!((written("é"), written("b")), ("[ü, 2]", "- x\n  - y"));
 }
 

@@ -96,7 +96,7 @@ fn a_broken_pretty_document_is_one_error_at_its_own_line() {
 #[test]
 fn a_trace_that_lost_a_line_has_a_gap() {
     let lost = line(&[tool(2, (2, 3), "refund")]);
-    let found = read(format!("{}{}", line(&[tool(1, (0, 1), "lookup")]), &lost[..lost.len() - 4]));
+    let found = read(format!("{}{}", line(&[tool(1, (0, 1), "lookup")]), lost.trim_end_matches(['}', ']', '\n'])));
     assert_eq!(found.tools(), ["lookup"]);
     assert!(found.runs[0].run.gaps[0].reason.contains("t:2"));
 }
