@@ -4,7 +4,8 @@ use std::io::{IsTerminal, stderr};
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use upheld::{Contract, ContractBuilder, Input, Progress, Source};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use upheld::{Contract, ContractBuilder, Input, InputFormat, Progress, Source};
 
 use crate::commands::Failure;
 
@@ -25,6 +26,9 @@ pub(crate) struct InputFlags {
     /// What makes one run: the traces that share a conversation id, one trace, or the traces in a file
     #[arg(long, value_enum, value_name = "UNIT", default_value_t)]
     group_by: GroupBy,
+    /// Read every trace in this format, in place of recognising it
+    #[arg(long, value_name = "FORMAT", value_parser = format_names())]
+    input: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -64,8 +68,13 @@ impl InputFlags {
             GroupBy::Trace => upheld::GroupBy::Trace,
             GroupBy::File => upheld::GroupBy::File,
         };
-        Input { group_by, progress: stderr().is_terminal().then_some(progress) }
+        let format = self.input.as_deref().and_then(InputFormat::named);
+        Input { group_by, format, progress: stderr().is_terminal().then_some(progress) }
     }
+}
+
+fn format_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(InputFormat::all().map(|format| PossibleValue::new(format.name).help(format.title)))
 }
 
 pub(crate) fn sources(traces: &[PathBuf]) -> Vec<Source> {

@@ -7,6 +7,8 @@ use std::io::{self, Read};
 
 use upheld_model::limits::DOCUMENT_BYTES;
 
+use crate::Options;
+use crate::containers::otlp_protobuf;
 use crate::source::Stream;
 
 /// Small enough to stay in a core's cache from reading to parsing.
@@ -17,6 +19,8 @@ pub(crate) struct Blocks<'a> {
     stream: Option<Stream<'a>>,
     /// Read, but not yet handed out.
     rest: Vec<u8>,
+    /// `None` until the first bytes have been seen.
+    is_protobuf: Option<bool>,
 }
 
 /// A worker's memory for blocks. It stays initialised, so it is not cleared for each read.
@@ -27,7 +31,8 @@ pub(crate) struct Buffer {
 }
 
 pub(crate) enum Block<'b> {
-    Documents(&'b mut [u8]),
+    Json(&'b mut [u8]),
+    Protobuf(&'b [u8]),
     /// A document past the limit was passed over.
     TooLarge {
         lines: usize,
@@ -37,8 +42,9 @@ pub(crate) enum Block<'b> {
 }
 
 impl<'a> Blocks<'a> {
-    pub(crate) fn new(stream: Stream<'a>) -> Self {
-        Self { stream: Some(stream), rest: Vec::new() }
+    pub(crate) fn new(stream: Stream<'a>, options: &Options) -> Self {
+        let is_protobuf = options.format.map(|format| *format == otlp_protobuf::FORMAT);
+        Self { stream: Some(stream), rest: Vec::new(), is_protobuf }
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -55,26 +61,29 @@ impl<'a> Blocks<'a> {
                 self.rest = buffer.content().to_vec();
                 return Err(error);
             }
-            let is_large = buffer.filled > DOCUMENT_BYTES;
+            let content = buffer.content();
+            let is_protobuf = *self.is_protobuf.get_or_insert_with(|| otlp_protobuf::recognises(content));
+            let is_large = content.len() > DOCUMENT_BYTES;
             if self.stream.is_none() && !is_large {
-                break buffer.filled;
+                break content.len();
             }
-            let last_joint = joints(buffer.content(), searched).next_back();
-            match last_joint {
+            match if is_protobuf { otlp_protobuf::last_joint(content) } else { last_joint(content, searched) } {
                 Some(joint) => break joint,
                 None if is_large => return self.pass_over(buffer),
-                None => searched = buffer.filled,
+                None => searched = content.len(),
             }
         };
         self.rest.extend(buffer.content().get(end..).unwrap_or_default());
-        Ok(Block::Documents(buffer.bytes.get_mut(..end).unwrap_or_default()))
+        let block = buffer.bytes.get_mut(..end).unwrap_or_default();
+        Ok(if self.is_protobuf == Some(true) { Block::Protobuf(block) } else { Block::Json(block) })
     }
 
     /// Looks for the next document, but not for long: a refusal must be quick, even of an endless stream.
     fn pass_over(&mut self, buffer: &mut Buffer) -> io::Result<Block<'static>> {
         let count_lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
         let mut lines = 0;
-        for _ in 0..DOCUMENT_BYTES / BLOCK_BYTES {
+        let blocks = if self.is_protobuf == Some(true) { 0 } else { DOCUMENT_BYTES / BLOCK_BYTES };
+        for _ in 0..blocks {
             // The last bytes may be the first half of a joint.
             let (passed, kept) = buffer.content().split_at(buffer.filled.saturating_sub(64));
             lines += count_lines(passed);
@@ -134,6 +143,10 @@ pub(crate) fn opening_lines(bytes: &[u8], from: usize) -> impl DoubleEndedIterat
     let from = from.saturating_sub(1);
     let line_starts = memchr::memchr_iter(b'\n', bytes.get(from..).unwrap_or_default()).map(move |at| from + at + 1);
     line_starts.filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
+}
+
+fn last_joint(bytes: &[u8], from: usize) -> Option<usize> {
+    joints(bytes, from).next_back()
 }
 
 /// The places from `from` on where a document certainly starts.

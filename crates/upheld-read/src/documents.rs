@@ -6,9 +6,11 @@ use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, replace_lone_su
 
 use crate::ReadError;
 use crate::blocks::{joints, opening_lines};
-use crate::containers::otlp_json;
+use crate::containers::{console, jaeger, otlp_json};
+use crate::formats::not_read;
 use crate::harvest::{Find, Harvest, Harvester};
-use crate::transcripts::{self, Members};
+use crate::members::Members;
+use crate::transcripts;
 
 /// Stands in for a byte that is not UTF-8. JSON allows it nowhere, so only the document that holds it fails.
 const NOT_TEXT: u8 = 0;
@@ -22,7 +24,8 @@ pub(crate) struct Place<'a> {
 impl Place<'_> {
     /// The line of the value that `cursor` is about to read.
     pub(crate) fn line(&self, cursor: &Cursor<'_>, harvester: &mut Harvester<'_>) -> usize {
-        harvester.line_at(self.block.as_bytes(), self.start + cursor.offset())
+        harvester
+            .line_at(self.block.as_bytes(), cursor.rest().as_ptr().addr().saturating_sub(self.block.as_ptr().addr()))
     }
 }
 
@@ -70,7 +73,7 @@ fn read(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_
         is_empty = false;
         read_object(cursor, place, harvester)
     })?;
-    if is_empty { Err(no_trace(0)) } else { Ok(()) }
+    if is_empty { Err(no_trace(0, harvester)) } else { Ok(()) }
 }
 
 /// Spans are read as they go by. Other members are kept as text, to be recognised once all are known.
@@ -78,29 +81,38 @@ fn read_object(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harve
     let kind = cursor.kind()?;
     let start = cursor.offset();
     if kind != Kind::Object {
-        return cursor.skip().and(Err(no_trace(start)));
+        return cursor.skip().and(Err(no_trace(start, harvester)));
     }
-    let line = place.line(cursor, harvester);
+    let (line, options) = (place.line(cursor, harvester), harvester.options);
     let mut members = Members::default();
     let mut has_spans = false;
     cursor.object(|cursor, key| {
-        if otlp_json::ROOT_KEYS.contains(&&*key) {
-            has_spans = true;
-            otlp_json::read(cursor, place, harvester)
+        let read = if options.allows(&otlp_json::FORMAT) && otlp_json::starts_here(&key, cursor) {
+            otlp_json::read
+        } else if options.allows(&jaeger::FORMAT) && jaeger::starts_here(&key, cursor) {
+            jaeger::read
         } else {
-            cursor.raw().map(|value| members.push(key, value))
-        }
+            return cursor.raw().map(|value| members.push(key, value));
+        };
+        has_spans = true;
+        read(&key, cursor, place, harvester)
     })?;
-    if !has_spans {
-        let transcript = transcripts::read(&members, harvester.needs, (&harvester.source, line));
-        let recording = transcript.ok_or_else(|| no_trace(start))?;
-        harvester.add_run(recording.map_err(|error| JsonError { offset: start, ..error })?);
-    }
-    Ok(())
+    let read = if has_spans {
+        Ok(())
+    } else if options.allows(&console::FORMAT) && console::recognises(&members) {
+        console::read(&members, line, harvester)
+    } else if let Some(run) = transcripts::read(&members, options, (&harvester.source, line)) {
+        run.map(|recording| harvester.add_run(recording))
+    } else if let Some((key, list)) = jaeger::list_in(&members).filter(|_| options.allows(&jaeger::FORMAT)) {
+        jaeger::read(key, &mut list.cursor(), place, harvester)
+    } else {
+        Err(no_trace(start, harvester))
+    };
+    read.map_err(|error| JsonError { offset: start, ..error })
 }
 
-fn no_trace(offset: usize) -> JsonError {
-    let message = "this JSON is no trace in a format that upheld reads: OTLP/JSON, or Attest trace JSON";
+fn no_trace(offset: usize, harvester: &Harvester<'_>) -> JsonError {
+    let message = format!("this JSON is {}", not_read(harvester.options.format));
     JsonError { kind: JsonErrorKind::Shape(message.into()), offset }
 }
 
@@ -114,7 +126,9 @@ fn report(place: &Place<'_>, error: &JsonError, harvester: &mut Harvester<'_>) -
     let document = bytes.get(start..next).unwrap_or_default().trim_ascii_end();
 
     // A line that was cut short fails at its line break, or somewhere in the next document.
-    let message = if error.offset >= document.len() && error.is_syntax() {
+    let message = if error.is_syntax() && !matches!(document.first(), Some(b'{' | b'[')) {
+        format!("this is not JSON, and {}", not_read(harvester.options.format))
+    } else if error.offset >= document.len() && error.is_syntax() {
         JsonErrorKind::CutShort.to_string()
     } else if document.get(error.offset) == Some(&NOT_TEXT) {
         "this is not UTF-8 text".to_owned()

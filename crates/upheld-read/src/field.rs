@@ -5,12 +5,15 @@ use std::borrow::Cow;
 use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw};
 use upheld_model::{Map, Number, Payload, Text, Value, limits};
 
+use crate::containers::otlp_protobuf::Content;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Field<'a> {
     Json(Raw<'a>),
     /// A whole OTLP/JSON `AnyValue`.
     Any(Raw<'a>),
     Number(&'a str),
+    Protobuf(&'a Content),
 }
 
 impl<'a> Field<'a> {
@@ -19,16 +22,18 @@ impl<'a> Field<'a> {
     pub(crate) fn text(self) -> Option<Cow<'a, str>> {
         match self {
             Self::Json(raw) => raw.string(),
-            Self::Any(_) | Self::Number(_) => None,
+            Self::Protobuf(Content::String(text)) => Some(text.into()),
+            Self::Any(_) | Self::Number(_) | Self::Protobuf(_) => None,
         }
     }
 
-    /// As it was written, for a quick search.
+    /// Much as it was written, with any escapes left in. It serves for a word, or a quick search.
     #[inline]
-    pub(crate) fn written(self) -> &'a str {
+    pub(crate) fn written(self) -> Cow<'a, str> {
         match self {
-            Self::Json(raw) | Self::Any(raw) => raw.unquoted(),
-            Self::Number(digits) => digits,
+            Self::Json(raw) | Self::Any(raw) => raw.unquoted().into(),
+            Self::Number(digits) => digits.into(),
+            Self::Protobuf(_) => self.document().unwrap_or_default(),
         }
     }
 
@@ -39,7 +44,10 @@ impl<'a> Field<'a> {
 
     #[inline]
     pub(crate) fn count(self) -> Option<u64> {
-        self.written().parse().ok().or_else(|| self.number()?.as_u64())
+        match self {
+            Self::Protobuf(Content::Int(whole)) => u64::try_from(*whole).ok(),
+            _ => self.written().parse().ok().or_else(|| self.number()?.as_u64()),
+        }
     }
 
     pub(crate) fn value(self) -> Result<Value, JsonError> {
@@ -47,6 +55,7 @@ impl<'a> Field<'a> {
             Self::Json(raw) => raw.value(),
             Self::Any(raw) => any_value(&mut raw.cursor(), 0),
             Self::Number(digits) => number(digits),
+            Self::Protobuf(content) => content.to_value(),
         }
     }
 
@@ -62,7 +71,7 @@ impl<'a> Field<'a> {
     pub(crate) fn document(self) -> Option<Cow<'a, str>> {
         self.text().or_else(|| match self {
             Self::Json(raw) => Some(raw.text().into()),
-            Self::Any(_) | Self::Number(_) => Some(self.value().ok()?.to_string().into()),
+            Self::Any(_) | Self::Number(_) | Self::Protobuf(_) => Some(self.value().ok()?.to_string().into()),
         })
     }
 }

@@ -114,7 +114,8 @@ fn gather(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, errors: &mut Vec<
     }
     for (id, source, line) in damaged {
         if let Some((_, Unit::Trace(trace))) = positions.get(&id).and_then(|position| found.get_mut(*position)) {
-            let reason = format!("part of the trace could not be read, at {}:{line}", safe(source));
+            let line = if line > 0 { format!(":{line}") } else { String::new() };
+            let reason = format!("part of the trace could not be read, at {}{line}", safe(source));
             trace.damage.get_or_insert_with(|| Box::new(Gap { tool: None, reason }));
         }
     }

@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::Range;
 
-use upheld_model::{Needs, Text};
+use upheld_model::Text;
 
 use crate::spans::{self, Batch, Span};
 use crate::{Options, ReadError, Recording};
@@ -34,11 +34,13 @@ pub(crate) enum Find {
 
 /// Gathers a block's harvest. One serves all the blocks of a thread, so that its memory is used again.
 pub(crate) struct Harvester<'o> {
-    pub(crate) needs: &'o Needs,
+    pub(crate) options: &'o Options,
     pub(crate) source: Text,
     pub(crate) found: Harvest,
     /// The finds before this one are those of earlier documents.
     document_start: usize,
+    /// The id of the last span's trace, as it was spelled.
+    last_trace: String,
     /// An offset in the block, and its line.
     counted: (usize, usize),
 }
@@ -46,7 +48,7 @@ pub(crate) struct Harvester<'o> {
 impl<'o> Harvester<'o> {
     pub(crate) fn new(options: &'o Options) -> Self {
         let (source, found) = (Text::default(), Harvest::default());
-        Self { needs: &options.needs, source, found, document_start: 0, counted: (0, 1) }
+        Self { options, last_trace: String::new(), source, found, document_start: 0, counted: (0, 1) }
     }
 
     /// Keeps what `read` adds only if it succeeds: part of a broken document would pass for a whole one.
@@ -61,11 +63,12 @@ impl<'o> Harvester<'o> {
 
     /// Fails with the reason if the span contradicts itself.
     pub(crate) fn add_span(&mut self, span: &Span<'_>) -> Result<(), String> {
-        let position = spans::keep(span, &mut self.found.batch, self.needs)?;
+        let position = spans::keep(span, &mut self.found.batch, &self.options.needs)?;
         match self.found.finds.get_mut(self.document_start..).and_then(<[Find]>::last_mut) {
-            Some(Find::Spans { trace, facts }) if trace.eq_ignore_ascii_case(&span.trace) => facts.end = position + 1,
+            Some(Find::Spans { facts, .. }) if self.last_trace == span.trace => facts.end = position + 1,
             _ => {
-                let trace = span.trace.to_ascii_lowercase().into();
+                (*span.trace).clone_into(&mut self.last_trace);
+                let trace = spans::trace_id(&span.trace);
                 self.found.finds.push(Find::Spans { trace, facts: position..position + 1 });
             }
         }

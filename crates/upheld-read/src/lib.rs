@@ -13,8 +13,10 @@ mod containers;
 mod documents;
 mod error;
 mod field;
+mod formats;
 mod group;
 mod harvest;
+mod members;
 mod source;
 mod spans;
 mod transcripts;
@@ -24,6 +26,7 @@ mod world;
 use upheld_model::{Needs, Run, Text};
 
 pub use error::ReadError;
+pub use formats::InputFormat;
 pub use source::{Source, total_bytes};
 pub use world::read_world;
 
@@ -42,6 +45,14 @@ pub enum GroupBy {
 pub struct Options {
     pub needs: Needs,
     pub group_by: GroupBy,
+    /// Read this format alone, in place of recognising each document.
+    pub format: Option<&'static InputFormat>,
+}
+
+impl Options {
+    fn allows(&self, format: &InputFormat) -> bool {
+        self.format.is_none_or(|asked_for| asked_for == format)
+    }
 }
 
 /// All that some sources hold. It depends on their content alone, never on which thread read what.

@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use crate::{ReadError, Reading};
 
 /// The files that are read in a folder. A file that is named outright is read whatever its name.
-const EXTENSIONS: [&str; 3] = ["json", "jsonl", "ndjson"];
+const EXTENSIONS: [&str; 9] = ["json", "jsonl", "ndjson", "pb", "binpb", "otlp", "gz", "zst", "zstd"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -38,6 +38,7 @@ enum Origin<'a> {
     Bytes(&'a [u8]),
 }
 
+pub(crate) type Progress<'a> = &'a (dyn Fn(u64) + Sync);
 pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
 /// The size of the input, unless some of it is a stream.
@@ -99,13 +100,35 @@ impl<'a> File<'a> {
         Self { name: path.to_string_lossy().into(), origin: Origin::Path(path) }
     }
 
-    /// The content, as UTF-8 if a byte-order mark says that it is anything else.
-    pub(crate) fn open(&self) -> io::Result<Stream<'a>> {
-        let bytes: Stream<'a> = match &self.origin {
+    /// The content, expanded if it is compressed, and as UTF-8 if a byte-order mark says that it is anything else.
+    pub(crate) fn open(&self, progress: Progress<'a>) -> io::Result<Stream<'a>> {
+        let stream: Stream<'a> = match &self.origin {
             Origin::Path(path) => Box::new(fs::File::open(path)?),
             Origin::Stdin => Box::new(io::stdin()),
             Origin::Bytes(bytes) => Box::new(*bytes),
         };
-        Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
+        let mut stream = Counted { stream, progress };
+        let mut magic = Vec::new();
+        stream.by_ref().take(4).read_to_end(&mut magic)?;
+        let stream = io::Cursor::new(magic.clone()).chain(stream);
+        let expanded: Stream<'a> = match magic.as_slice() {
+            [0x1F, 0x8B, ..] => Box::new(flate2::read::MultiGzDecoder::new(stream)),
+            // A frame, or a skippable frame.
+            [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => Box::new(zstd::Decoder::new(stream)?),
+            _ => Box::new(stream),
+        };
+        Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(expanded)))
+    }
+}
+
+/// Reports bytes as they are stored, since that is what the total counts.
+struct Counted<'a> {
+    stream: Stream<'a>,
+    progress: Progress<'a>,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer).inspect(|count| (self.progress)(*count as u64))
     }
 }

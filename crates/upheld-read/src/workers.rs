@@ -6,8 +6,9 @@ use std::sync::{Mutex, PoisonError};
 use upheld_model::limits::DOCUMENT_BYTES;
 
 use crate::blocks::{Block, Blocks, Buffer};
+use crate::containers::otlp_protobuf;
 use crate::harvest::{Harvest, Harvester};
-use crate::source::File;
+use crate::source::{File, Progress};
 use crate::{Options, documents};
 
 /// A file, and how far it has been read.
@@ -27,13 +28,13 @@ struct State<'a> {
 struct Worker<'a> {
     buffer: Buffer,
     harvester: Harvester<'a>,
-    progress: &'a (dyn Fn(u64) + Sync),
+    progress: Progress<'a>,
     /// By file and block.
     harvests: Vec<((usize, usize), Harvest)>,
 }
 
 /// What each block holds, with the position of its file, in the order of the input.
-pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: &(dyn Fn(u64) + Sync)) -> Vec<(usize, Harvest)> {
+pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: Progress<'_>) -> Vec<(usize, Harvest)> {
     let feed = |(position, file)| Feed { file, position, state: Mutex::default() };
     let feeds: Vec<Feed<'_>> = files.iter().enumerate().map(feed).collect();
     let worker =
@@ -60,14 +61,16 @@ pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: &(dyn Fn(
     harvests.into_iter().map(|((file, _), harvest)| (file, harvest)).collect()
 }
 
-impl Worker<'_> {
+impl<'a> Worker<'a> {
     /// Harvests the next block, if there is one, and says whether more may follow.
-    fn take_block(&mut self, feed: &Feed<'_>) -> bool {
+    fn take_block(&mut self, feed: &Feed<'a>) -> bool {
         let mut state = feed.state.lock().unwrap_or_else(PoisonError::into_inner);
         let place = (feed.position, state.taken);
         let opened = match state.blocks.take() {
             Some(blocks) => Ok(blocks),
-            None if state.taken == 0 => feed.file.open().map(Blocks::new),
+            None if state.taken == 0 => {
+                feed.file.open(self.progress).map(|own| Blocks::new(own, self.harvester.options))
+            }
             None => return false,
         };
         let block = opened.and_then(|mut blocks| {
@@ -81,10 +84,8 @@ impl Worker<'_> {
 
         self.harvester.source = feed.file.name.clone();
         let harvest = match block {
-            Ok(Block::Documents(bytes)) => {
-                (self.progress)(bytes.len() as u64);
-                documents::harvest(bytes, &mut self.harvester)
-            }
+            Ok(Block::Json(bytes)) => documents::harvest(bytes, &mut self.harvester),
+            Ok(Block::Protobuf(bytes)) => otlp_protobuf::harvest(bytes, &mut self.harvester),
             Ok(Block::TooLarge { lines, was_last }) => {
                 let rest = if was_last { ", and nothing after it was read" } else { "" };
                 let message = format!("this document is larger than {} MiB, the limit{rest}", DOCUMENT_BYTES >> 20);

@@ -47,7 +47,7 @@ fn read_value(path: &Path) -> Result<Value, ReadError> {
     let is_lines = has_extension(path, &LINES);
     let most = if is_lines { u64::MAX } else { DOCUMENT_BYTES as u64 };
     let mut bytes = Vec::new();
-    let read = file.open().and_then(|stream| stream.take(most.saturating_add(1)).read_to_end(&mut bytes));
+    let read = file.open(&|_| {}).and_then(|stream| stream.take(most.saturating_add(1)).read_to_end(&mut bytes));
     if read.map_err(|error| failure(&format!("cannot be read: {error}")))? as u64 > most {
         let limit = DOCUMENT_BYTES >> 20;
         return Err(failure(&format!("it is larger than {limit} MiB, the limit: use a folder of JSON Lines files")));

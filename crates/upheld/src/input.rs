@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use upheld_model::text::{counted, escaped, safe};
 use upheld_model::{NameSet, Needs, Payload};
-use upheld_read::{GroupBy, Options, ReadError, Recording, RunParts, Source};
+use upheld_read::{GroupBy, InputFormat, Options, ReadError, Recording, RunParts, Source};
 
 use crate::Palette;
 
@@ -12,6 +12,8 @@ use crate::Palette;
 #[derive(Clone, Copy, Default)]
 pub struct Input<'a> {
     pub group_by: GroupBy,
+    /// Read this format alone, in place of recognising each document.
+    pub format: Option<&'static InputFormat>,
     /// Called from any thread. Nothing is written before [`Progress::Finished`].
     pub progress: Option<&'a (dyn Fn(Progress) + Sync)>,
 }
@@ -46,7 +48,7 @@ pub(crate) struct Loaded {
 
 impl Input<'_> {
     pub(crate) fn read(&self, sources: &[Source], needs: Needs) -> Loaded {
-        let options = Options { needs, group_by: self.group_by };
+        let options = Options { needs, group_by: self.group_by, format: self.format };
         let tell = self.progress.unwrap_or(&|_| {});
         if self.progress.is_some() {
             tell(Progress::Started { total_bytes: upheld_read::total_bytes(sources) });
@@ -84,7 +86,7 @@ pub(crate) fn unreadable_arguments(recording: &Recording, tools: &NameSet) -> Ve
             let place = unreadable.place.as_ref();
             tools.contains(&call.tool).then(|| ReadError {
                 source: place.map_or(&recording.source, |(source, _)| source).clone(),
-                line: place.map(|(_, line)| *line),
+                line: place.map(|(_, line)| *line).filter(|line| *line > 0),
                 column: None,
                 message: format!(
                     "cannot read the arguments of call {position} (`{}`) in run {}: {}",

@@ -41,6 +41,12 @@ impl<'a> Cursor<'a> {
         self.base + self.jiter.current_index()
     }
 
+    /// The text that has not been consumed.
+    #[inline]
+    pub fn rest(&self) -> &'a str {
+        self.text.get(self.offset()..).unwrap_or_default()
+    }
+
     /// Goes to an offset that is outside any string.
     #[inline]
     pub fn seek(&mut self, offset: usize) {

@@ -1,4 +1,4 @@
-//! OTLP/JSON: an `ExportTraceServiceRequest`. Protobuf's JSON mapping also allows the fields' own names.
+//! OTLP/JSON: an export request for spans or logs. Protobuf's own JSON mapping, and Tempo, spell it a little otherwise.
 
 use std::borrow::Cow;
 
@@ -6,30 +6,61 @@ use memchr::memmem;
 use upheld_model::Text;
 use upheld_model::json::{Cursor, JsonError, Kind};
 
+use crate::InputFormat;
 use crate::documents::Place;
 use crate::field::Field;
 use crate::harvest::Harvester;
-use crate::spans::{Attributes, Span, SpanId};
+use crate::spans::{Attributes, Span, SpanEvent, SpanId, trace_id};
 
-pub(crate) const ROOT_KEYS: [&str; 2] = ["resourceSpans", "resource_spans"];
+pub(crate) const FORMAT: InputFormat = InputFormat { name: "otlp-json", title: "OTLP/JSON" };
 
-const SCOPE_KEYS: [&str; 4] =
+const SPAN_ROOTS: [&str; 3] = ["resourceSpans", "resource_spans", "batches"];
+const SPAN_SCOPES: [&str; 4] =
     ["scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans"];
+const LOG_ROOTS: [&str; 2] = ["resourceLogs", "resource_logs"];
+const LOG_SCOPES: [&str; 2] = ["scopeLogs", "scope_logs"];
+/// A Collector may write every signal to one file.
+const METRIC_ROOTS: [&str; 2] = ["resourceMetrics", "resource_metrics"];
+/// The query APIs of Tempo and Jaeger put a request inside another object.
+const ENVELOPES: [&str; 2] = ["trace", "result"];
 
-/// Reads the list under a root key.
+/// Whether the value under `key` is one for [`read`].
+pub(crate) fn starts_here(key: &str, cursor: &Cursor<'_>) -> bool {
+    let first_key = || cursor.rest().trim_ascii_start().strip_prefix('{')?.trim_ascii_start().strip_prefix('"');
+    let holds_request = || first_key().is_some_and(|key| SPAN_ROOTS.iter().any(|root| key.starts_with(root)));
+    SPAN_ROOTS.iter().chain(&LOG_ROOTS).chain(&METRIC_ROOTS).any(|root| *root == key)
+        || (ENVELOPES.contains(&key) && holds_request())
+}
+
+/// Reads the value under `key`.
 pub(crate) fn read<'a>(
+    key: &str,
     cursor: &mut Cursor<'a>,
     place: &Place<'_>,
     harvester: &mut Harvester<'_>,
 ) -> Result<(), JsonError> {
+    let is_log = LOG_ROOTS.contains(&key);
+    let (scopes, records): (&[&str], &[&str]) = match key {
+        _ if is_log => (&LOG_SCOPES, &["logRecords", "log_records"]),
+        _ if SPAN_ROOTS.contains(&key) => (&SPAN_SCOPES, &["spans"]),
+        _ if ENVELOPES.contains(&key) => {
+            return cursor.object(|cursor, key| {
+                if SPAN_ROOTS.contains(&&*key) { read(&key, cursor, place, harvester) } else { cursor.skip() }
+            });
+        }
+        _ => return cursor.skip(),
+    };
     let mut span = Span::default();
-    let mut each_span = |cursor: &mut Cursor<'a>| {
+    let mut each_record = |cursor: &mut Cursor<'a>| {
         span.clear();
         span.line = place.line(cursor, harvester);
-        read_span(cursor, &mut span)?;
+        read_record(cursor, &mut span)?;
+        if is_log {
+            (span.is_log, span.parent) = (true, std::mem::take(&mut span.id));
+        }
         harvester.add_span(&span).map_err(|reason| cursor.unexpected(reason))
     };
-    cursor.array(|resource| items_under(resource, &SCOPE_KEYS, |scope| items_under(scope, &["spans"], &mut each_span)))
+    cursor.array(|resource| items_under(resource, scopes, |scope| items_under(scope, records, &mut each_record)))
 }
 
 fn items_under<'a>(
@@ -40,12 +71,13 @@ fn items_under<'a>(
     cursor.object(|cursor, key| if keys.contains(&&*key) { cursor.array(&mut item) } else { cursor.skip() })
 }
 
-fn read_span<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), JsonError> {
+/// A span or a log record.
+fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), JsonError> {
     cursor.object(|cursor, key| match &*key {
         "traceId" | "trace_id" => text(cursor).map(|id| span.trace = id),
         "spanId" | "span_id" => text(cursor).map(|id| span.id = SpanId::parse(&id)),
         "parentSpanId" | "parent_span_id" => text(cursor).map(|id| span.parent = SpanId::parse(&id)),
-        "name" => text(cursor).map(|name| span.name = name),
+        "name" | "eventName" | "event_name" => text(cursor).map(|name| span.name = name),
         "startTimeUnixNano" | "start_time_unix_nano" => time(cursor).map(|time| span.start = time),
         "endTimeUnixNano" | "end_time_unix_nano" => time(cursor).map(|time| span.end = time),
         "attributes" => read_attributes(cursor, &mut span.attributes),
@@ -54,8 +86,26 @@ fn read_span<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), Jso
             span.has_failed |= key == "code" && matches!(value, "2" | "STATUS_CODE_ERROR");
             Ok(())
         }),
+        "events" => cursor.array(|cursor| read_event(cursor).map(|event| span.events.push(event))),
+        "body" => read_value(cursor).map(|body| span.body = body),
+        "timeUnixNano" | "time_unix_nano" => {
+            time(cursor).map(|time| span.start = if time == 0 { span.start } else { time })
+        }
+        "observedTimeUnixNano" | "observed_time_unix_nano" if span.start == 0 => {
+            time(cursor).map(|time| span.start = time)
+        }
         _ => cursor.skip(),
     })
+}
+
+fn read_event<'a>(cursor: &mut Cursor<'a>) -> Result<SpanEvent<'a>, JsonError> {
+    let mut event = SpanEvent { name: "".into(), attributes: Attributes::default() };
+    cursor.object(|cursor, key| match &*key {
+        "name" => text(cursor).map(|name| event.name = name),
+        "attributes" => read_attributes(cursor, &mut event.attributes),
+        _ => cursor.skip(),
+    })?;
+    Ok(event)
 }
 
 fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>) -> Result<(), JsonError> {
@@ -106,7 +156,7 @@ fn read_value<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Field<'a>>, JsonErro
 }
 
 #[inline]
-fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonError> {
+pub(super) fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonError> {
     if cursor.kind()? == Kind::Null { cursor.skip().map(|()| "".into()) } else { cursor.string() }
 }
 
@@ -120,9 +170,9 @@ fn time(cursor: &mut Cursor<'_>) -> Result<i64, JsonError> {
 
 /// The traces that text which cannot be parsed seems to hold spans of.
 pub(crate) fn traces_named_in(broken: &[u8]) -> impl Iterator<Item = Text> {
-    let after_key = ["\"traceId\"", "\"trace_id\""]
+    let after_key = ["\"traceId\"", "\"trace_id\"", "\"traceID\""]
         .into_iter()
         .flat_map(|key| memmem::find_iter(broken, key).filter_map(move |at| broken.get(at + key.len()..)));
     let ids = after_key.filter_map(|rest| str::from_utf8(rest.split(|byte| *byte == b'"').nth(1)?).ok());
-    ids.map(|id| Text::from(id.to_ascii_lowercase())).collect::<indexmap::IndexSet<_>>().into_iter()
+    ids.map(trace_id).collect::<indexmap::IndexSet<_>>().into_iter()
 }

@@ -4,6 +4,7 @@
 mod assemble;
 mod batch;
 mod dialects;
+mod ids;
 mod messages;
 mod span;
 mod trace;
@@ -11,5 +12,6 @@ mod trace;
 pub(crate) use assemble::assemble;
 pub(crate) use batch::Batch;
 pub(crate) use dialects::keep;
-pub(crate) use span::{Attributes, Span, SpanId};
+pub(crate) use ids::{SpanId, trace_id};
+pub(crate) use span::{Attributes, Span, SpanEvent};
 pub(crate) use trace::{Shelf, Stretch, Trace};

@@ -1,11 +1,11 @@
-//! One span, whatever it was stored in. It borrows from the input.
+//! One span or log record, whatever it was stored in. It borrows from the input.
 
 use std::borrow::Cow;
-use std::hash::BuildHasher;
 
 use upheld_model::Nanos;
 use upheld_model::text::safe;
 
+use super::SpanId;
 use crate::field::Field;
 
 #[derive(Default)]
@@ -19,13 +19,19 @@ pub(crate) struct Span<'a> {
     pub(crate) end: Nanos,
     pub(crate) has_failed: bool,
     pub(crate) attributes: Attributes<'a>,
-    /// In its block.
+    pub(crate) events: Vec<SpanEvent<'a>>,
+    /// A log record has no id. Its `parent` is the span that it was written in, and its `name` is its event's.
+    pub(crate) is_log: bool,
+    /// Of a log record.
+    pub(crate) body: Option<Field<'a>>,
+    /// In its block, or 0 if that has no lines.
     pub(crate) line: usize,
 }
 
-/// The default stands for none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SpanId(u64);
+pub(crate) struct SpanEvent<'a> {
+    pub(crate) name: Cow<'a, str>,
+    pub(crate) attributes: Attributes<'a>,
+}
 
 /// A span has few attributes, and their keys mostly differ in length, so a scan beats an index.
 #[derive(Default)]
@@ -39,19 +45,11 @@ impl Span<'_> {
     }
 }
 
-impl SpanId {
-    /// Hex by the specification. Any other text, as in a trace written by hand, still tells spans apart.
-    pub(crate) fn parse(text: &str) -> Self {
-        let hashed = || foldhash::quality::FixedState::default().hash_one(text);
-        if text.is_empty() { Self(0) } else { Self(u64::from_str_radix(text, 16).unwrap_or_else(|_| hashed())) }
-    }
-
-    pub(crate) fn is_given(self) -> bool {
-        self.0 != 0
-    }
-}
-
 impl<'a> Attributes<'a> {
+    pub(crate) fn with_capacity(capacity: usize) -> Self {
+        Self(Vec::with_capacity(capacity))
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, key: Cow<'a, str>, value: Field<'a>) {
         self.0.push((key, value));

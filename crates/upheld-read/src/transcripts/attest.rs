@@ -7,9 +7,12 @@ use upheld_model::json::{JsonError, JsonErrorKind, Kind};
 use upheld_model::text::safe;
 use upheld_model::{Call, Gap, Nanos, Needs, Outcome, Payload, Run, Step, StepKind, Text, Turn, Usage, Value, limits};
 
-use super::{Members, Origin, asks_for_tools};
-use crate::Recording;
+use super::{Origin, asks_for_tools};
 use crate::field::Field;
+use crate::members::Members;
+use crate::{InputFormat, Recording};
+
+pub(super) const FORMAT: InputFormat = InputFormat { name: "attest", title: "Attest trace JSON" };
 
 const NANOS_PER_MILLI: Nanos = 1_000_000;
 

@@ -80,7 +80,7 @@ fn broken_lines_in_any_block_are_placed_and_lose_no_other_run() {
     assert_eq!(found.tools(), tools((0..200).filter(|n| !broken.contains(n))));
     assert_eq!(found.errors.iter().map(|error| error.line.unwrap() - 1).collect::<Vec<_>>(), broken);
     assert_eq!(found.errors[4].to_string(), "t:161:4: this is not UTF-8 text");
-    assert!(found.errors[3].message.contains("no trace"));
+    assert!(found.errors[3].message.contains("not a trace"));
     assert!([2, 5].iter().all(|at| found.errors[*at].message.contains("cut short")));
 }
 

@@ -74,7 +74,7 @@ pub(crate) struct Read {
 }
 
 pub(crate) fn read_with(sources: &[Source], needs: Needs, group_by: GroupBy) -> Read {
-    let options = Options { needs, group_by };
+    let options = Options { needs, group_by, ..Options::default() };
     let reading = upheld_read::read(sources, &options, &|_| {});
     let runs = reading.runs.into_iter().map(|parts| parts.assemble(&options)).collect();
     Read { runs, errors: reading.errors, notes: reading.notes }

@@ -59,7 +59,7 @@ fn model_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> ModelCall {
         requests = list("gen_ai.output.messages").and_then(|list| messages::keep_output(&list, keeps_text, batch));
     });
     let finish_reasons = attributes.get("gen_ai.response.finish_reasons");
-    let signalled = finish_reasons.map(|reasons| crate::transcripts::asks_for_tools(reasons.written()));
+    let signalled = finish_reasons.map(|reasons| crate::transcripts::asks_for_tools(&reasons.written()));
     let tokens = |key| u32::try_from(attributes.get(key)?.count()?).ok();
     let cost = ["gen_ai.usage.cost", "operation.cost"].iter().find_map(|key| attributes.get(key)?.number());
     ModelCall {

@@ -1,0 +1,47 @@
+//! The ids of traces and spans, which are the same whichever way they were spelled.
+//!
+//! OTLP/JSON writes hex, protobuf's own JSON writes base64, and the console exporter puts `0x` in front. Any other
+//! text, as in a trace written by hand, still tells one id from another.
+
+use std::hash::BuildHasher;
+
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
+use upheld_model::Text;
+
+/// The default stands for none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SpanId(u64);
+
+impl SpanId {
+    #[inline]
+    pub(crate) fn parse(text: &str) -> Self {
+        match u64::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16) {
+            Ok(id) => Self(id),
+            Err(_) => Self::from_bytes(from_base64(text).as_deref().unwrap_or(text.as_bytes())),
+        }
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
+        let hashed = |_| if bytes.is_empty() { 0 } else { foldhash::quality::FixedState::default().hash_one(bytes) };
+        Self(bytes.try_into().map_or_else(hashed, u64::from_be_bytes))
+    }
+
+    pub(crate) fn is_given(self) -> bool {
+        self.0 != 0
+    }
+}
+
+/// In lower-case hex, if it is any spelling of bytes.
+pub(crate) fn trace_id(text: &str) -> Text {
+    let digits = text.strip_prefix("0x").unwrap_or(text);
+    if digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        return digits.to_ascii_lowercase().into();
+    }
+    from_base64(text).map_or_else(|| text.into(), |bytes| hex::encode(bytes).into())
+}
+
+/// Ids are 8 or 16 bytes long, so their base64 is always padded.
+fn from_base64(text: &str) -> Option<Vec<u8>> {
+    text.ends_with('=').then(|| BASE64_STANDARD.decode(text).or_else(|_| BASE64_URL_SAFE.decode(text)).ok())?
+}
