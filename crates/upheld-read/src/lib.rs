@@ -14,6 +14,7 @@ mod documents;
 mod error;
 mod field;
 mod formats;
+mod gather;
 mod group;
 mod harvest;
 mod members;

@@ -1,0 +1,70 @@
+//! Gathers the harvests of all blocks into traces and whole runs.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use upheld_model::text::safe;
+use upheld_model::{Gap, Text};
+
+use crate::harvest::{Find, Harvest};
+use crate::source::File;
+use crate::spans::{Shelf, Stretch, Trace};
+use crate::{ReadError, Recording};
+
+/// A trace or a whole run, with the position of the file that it starts in.
+type Found = (usize, Unit);
+
+pub(crate) enum Unit {
+    Trace(Trace),
+    Run(Box<Recording>),
+}
+
+pub(crate) fn gather(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, errors: &mut Vec<ReadError>) -> Vec<Found> {
+    let mut found = Vec::new();
+    let mut positions: HashMap<Text, usize> = HashMap::default();
+    let mut damaged = Vec::new();
+    let mut harvests = harvests.into_iter().peekable();
+    for (file, File { name, .. }) in files.iter().enumerate() {
+        let (mut lines_before, mut is_empty) = (0, true);
+        while let Some((_, harvest)) = harvests.next_if(|(own, _)| *own == file) {
+            is_empty &= harvest.finds.is_empty() && harvest.errors.is_empty();
+            let placed = |error: ReadError| ReadError { line: error.line.map(|line| lines_before + line), ..error };
+            errors.extend(harvest.errors.into_iter().map(placed));
+            let shelf = Arc::new(Shelf { batch: harvest.batch, source: name.clone(), lines_before });
+            // Spans that name no trace make one for their file.
+            let or_file = |trace: Text| if trace.bytes().all(|digit| digit == b'0') { name.clone() } else { trace };
+            for find in harvest.finds {
+                match find {
+                    Find::Run(mut recording) => {
+                        recording.run.move_places_down(lines_before);
+                        found.push((file, Unit::Run(recording)));
+                    }
+                    Find::Damage { trace, line } => damaged.push((or_file(trace), name, lines_before + line)),
+                    Find::Spans { trace, facts } => {
+                        let position = *positions.entry(or_file(trace)).or_insert_with_key(|id| {
+                            let stretches = Vec::with_capacity(1);
+                            found.push((file, Unit::Trace(Trace { id: id.clone(), stretches, damage: None })));
+                            found.len() - 1
+                        });
+                        if let Some((_, Unit::Trace(trace))) = found.get_mut(position) {
+                            trace.stretches.push(Stretch { shelf: Arc::clone(&shelf), facts });
+                        }
+                    }
+                }
+            }
+            lines_before += harvest.lines;
+        }
+        // An exporter may write a request with no span in it, which is harmless beside others.
+        if is_empty {
+            errors.push(ReadError::new(name, "it is empty: there is no span and no run in it"));
+        }
+    }
+    for (id, source, line) in damaged {
+        if let Some((_, Unit::Trace(trace))) = positions.get(&id).and_then(|position| found.get_mut(*position)) {
+            let line = if line > 0 { format!(":{line}") } else { String::new() };
+            let reason = format!("part of the trace could not be read, at {}{line}", safe(source));
+            trace.damage.get_or_insert_with(|| Box::new(Gap { tool: None, reason }));
+        }
+    }
+    found
+}
