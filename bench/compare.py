@@ -31,15 +31,15 @@ class Process(NamedTuple):
     stdout: str
 
 
-def spawn(command: list[str], expected_code: int) -> Process:
+def spawn(command: list[str], expected_codes: tuple[int, ...]) -> Process:
     with tempfile.TemporaryFile("w+", encoding="utf-8") as sink:
         start = time.perf_counter()
         child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink)
         _, status, usage = os.wait4(child.pid, 0)
         wall_s = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != expected_code:
-            sys.exit(f"{command[0]} exited with {child.returncode}, not {expected_code}")
+        if child.returncode not in expected_codes:
+            sys.exit(f"{command[0]} exited with {child.returncode}")
         sink.seek(0)
         peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         return Process(usage.ru_utime + usage.ru_stime, wall_s, round(peak_bytes / 1e6), sink.read())
@@ -49,10 +49,10 @@ def scan(upheld: str, runs: str) -> dict[str, Any]:
     """A `ratio` above 1 means that upheld is faster."""
     megabytes, ours, theirs = os.path.getsize(runs) / 1e6, [], []
     for _ in range(3):
-        peer = spawn([sys.executable, "-c", DUCKDB, str(HERE / "duckdb.sql"), runs], expected_code=0)
+        peer = spawn([sys.executable, "-c", DUCKDB, str(HERE / "duckdb.sql"), runs], expected_codes=(0,))
         seconds, flagged = peer.stdout.split()
         theirs.append(float(seconds))
-        own = spawn([upheld, "check", "-c", CONTRACT, "--format", "jsonl", runs], expected_code=1)
+        own = spawn([upheld, "check", "-c", CONTRACT, "--format", "jsonl", runs], expected_codes=(1,))
         ours.append(own.cpu_s)
         found = sum(json.loads(line)["status"] == "hard_fail" for line in own.stdout.splitlines())
         if found != int(flagged):
@@ -65,7 +65,7 @@ def scan(upheld: str, runs: str) -> dict[str, Any]:
 
 
 def start(upheld: str) -> dict[str, Any]:
-    times = [spawn([upheld, "check", "-c", CONTRACT, SMALL_TRACE], expected_code=1) for _ in range(101)]
+    times = [spawn([upheld, "check", "-c", CONTRACT, SMALL_TRACE], expected_codes=(1,)) for _ in range(101)]
     return {
         "wall_ms": round(statistics.median(each.wall_s for each in times) * 1e3, 2),
         "cpu_ms": round(statistics.median(each.cpu_s for each in times) * 1e3, 2),
