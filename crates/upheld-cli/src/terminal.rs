@@ -3,7 +3,9 @@
 use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
 use anstream::{AutoStream, ColorChoice};
+use clap::error::ContextValue;
 use upheld::Palette;
+use upheld::model::text::{escaped, is_unprintable};
 
 /// Standard output, on which a closed pipe is no error: `upheld check … | head` still judges every run, and
 /// exits with its verdict.
@@ -34,6 +36,21 @@ impl Write for Output {
 pub(crate) fn tell(render: impl FnOnce(Palette) -> String) {
     let text = render(palette(AutoStream::choice(&io::stderr())));
     let _ = AutoStream::always(io::stderr()).write_all(text.as_bytes());
+}
+
+/// clap quotes a bad argument as it was typed, control characters and all.
+pub(crate) fn with_safe_text(mut error: clap::Error) -> clap::Error {
+    let quoted = error.context().filter_map(|(kind, value)| match value {
+        ContextValue::String(text) => Some((kind, ContextValue::String(escaped(text).into_owned()))),
+        ContextValue::StyledStrs(tips) if tips.iter().any(|tip| tip.to_string().contains(is_unprintable)) => {
+            Some((kind, ContextValue::None))
+        }
+        _ => None,
+    });
+    for (kind, value) in quoted.collect::<Vec<_>>() {
+        error.insert(kind, value);
+    }
+    error
 }
 
 fn palette(choice: ColorChoice) -> Palette {

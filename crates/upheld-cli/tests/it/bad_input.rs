@@ -85,3 +85,11 @@ fn many_errors_are_counted_on_the_terminal_and_listed_in_json() {
     let finished = check_stdin(NO_DELETION, run(1, &[LOOKUP]) + &"{\"resourceSpans\": oops}\n".repeat(30));
     assert_eq!(finished.exits(2).complains("and 10 more errors").json()["errors"].as_array().unwrap().len(), 30);
 }
+
+#[test]
+fn a_bad_flag_is_quoted_without_its_control_characters() {
+    for args in [["--format", "\u{9b}\u{202e}"], ["--x\u{9b}\u{202e}", "y"]] {
+        let finished = Folder::new().run(&["check", args[0], args[1], "t.json"]);
+        assert!(!finished.exits(2).complains(r"\u{9b}").stderr.contains(['\u{9b}', '\u{202e}']));
+    }
+}

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail it by panicking")]
 
 mod attest;
+mod containers;
 mod grouping;
 mod spans;
 mod streams;

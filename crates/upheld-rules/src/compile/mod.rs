@@ -145,8 +145,13 @@ impl Builder {
             Some(id) => self.claim(id)?,
             None => text.map_or_else(|| statement.to_string().into(), |text| text.trim().into()),
         };
-        if entry.get("soft").map(Node::flag).transpose()? == Some(true) {
-            statement.replace(&SOFT, Given::Value(true.into()));
+        match entry.get("soft") {
+            Some(soft) if soft.flag()? => statement.replace(&SOFT, Given::Value(true.into())),
+            Some(soft) if statement.is_soft() => {
+                let message = "`soft` is false here, but true in the rule's statement";
+                return Err(Diagnostic::new("invalid-argument", soft.span.clone(), message));
+            }
+            _ => {}
         }
         let why = entry.get("why").map(Node::string).transpose()?.map(|why| why.trim().into());
         self.add(id, why, statement).map_err(located)

@@ -59,6 +59,8 @@ struct Subject {
     seen: Slot<usize>,
     /// The newest record that could not be known. It has the scope of the records, so every run that shares them learns of it.
     lost: Slot<Mark>,
+    /// The first result that was no record, and why. Once any is one, this has no doubt.
+    misfit: Slot<Mark>,
 }
 
 /// A resource's name, and its number among the contract's `records` if it is one of them.
@@ -98,7 +100,13 @@ impl Subject {
         compiler.share_cells_of(&source.name);
         let filters = compiler.statement.value("where").and_then(Value::as_map).into_iter().flat_map(|map| map.iter());
         let filters = filters.map(|(field, value)| Ok((compiler.parse_path("where", field)?, value.clone())));
-        Ok(Self { source, filters: filters.collect::<Result<_, _>>()?, seen: compiler.slot(), lost: compiler.slot() })
+        Ok(Self {
+            source,
+            filters: filters.collect::<Result<_, _>>()?,
+            seen: compiler.slot(),
+            lost: compiler.slot(),
+            misfit: compiler.slot(),
+        })
     }
 
     fn judged_by(self, effect: impl Effect) -> Built {
@@ -134,8 +142,18 @@ impl Subject {
         scene.findings.blind(act.position(), doubt);
     }
 
-    /// A misspelt filter matches nothing, and most rules hold of nothing.
+    fn pass_over(&self, act: &Act<'_>, path: &Path, cells: &mut dyn Cells) {
+        if self.misfit.get(cells, NO_KEY).is_none() {
+            let why = format!("no result has the field {path} that the records {} are read by", self.source);
+            self.misfit.set(cells, NO_KEY, act.mark(Some(why.into())));
+        }
+    }
+
+    /// A misspelt filter or path matches nothing, and most rules hold of nothing.
     fn doubt_unseen_fields(&self, scene: &mut Scene<'_>) {
+        if let Some(misfit @ Mark { doubt: Some(why), .. }) = &self.misfit.get(scene.cells, NO_KEY) {
+            scene.findings.doubt(misfit.position(), why);
+        }
         let is_seen = |index| self.seen.get_at(scene.cells, NO_KEY, index).is_some();
         for (index, (path, _)) in self.filters.iter().enumerate() {
             if is_seen(self.filters.len()) && !is_seen(index) {
@@ -283,7 +301,9 @@ impl<E: Effect> Monitor for OnRecords<E> {
                     self.effect.count(&record, sign, scene.cells);
                 }
             }
+            ChangeKind::PassedOver(path) => self.subject.pass_over(change.act, path, scene.cells),
             ChangeKind::Arrived { value, doubt } => {
+                self.subject.misfit.set(scene.cells, NO_KEY, Mark::default());
                 if let Some(record) = self.subject.choose(value, doubt, origin) {
                     self.judge(&record, scene);
                 }

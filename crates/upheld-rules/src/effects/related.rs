@@ -70,7 +70,7 @@ impl Relation {
             ChangeKind::Lost { doubt, is_placed } if !(is_placed && self.is_keyed) => {
                 self.lost.set(cells, NO_KEY, act.mark(Some(doubt.clone())));
             }
-            ChangeKind::Lost { .. } | ChangeKind::Arrived { .. } => {}
+            ChangeKind::Lost { .. } | ChangeKind::Arrived { .. } | ChangeKind::PassedOver(_) => {}
         }
     }
 

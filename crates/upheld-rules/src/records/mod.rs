@@ -2,7 +2,7 @@
 
 mod shelves;
 
-use upheld_model::{Map, Number, Outcome, Path, Text, Value};
+use upheld_model::{Map, NamePattern, Number, Outcome, Path, Text, Value};
 
 pub(crate) use shelves::{Shelf, Shelves};
 
@@ -46,6 +46,8 @@ pub(crate) enum ChangeKind<'a> {
     /// The act may have yielded a record that cannot be known. If `is_placed`, its key is known, and the older
     /// record of that key has gone.
     Lost { doubt: &'a Doubt, is_placed: bool },
+    /// The result of a tool that the resource names outright lacks this path, and so is no record.
+    PassedOver(&'a Path),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +127,8 @@ impl Resource {
         if self.take != Take::Result || !matches!(flaw, Flaw::Missing) {
             let why = format!("{act} {}", flaw.describe("field", path));
             self.shelves.lose(None, act, &why.into(), cells, listener);
+        } else if self.from.patterns().all(NamePattern::is_literal) {
+            listener(&Change { resource: self.shelves.resource(), act, kind: ChangeKind::PassedOver(path) }, cells);
         }
     }
 

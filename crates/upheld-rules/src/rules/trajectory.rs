@@ -33,6 +33,8 @@ pub(crate) const RULE: RuleKind = RuleKind {
     build,
 };
 
+const EAGERLY_MATCHED: usize = 64;
+
 fn build(compiler: &mut Compiler<'_>) -> Built {
     let expected = compiler.sequence("tools")?;
     let (allows_extra, allows_absent) = match compiler.text("mode").as_deref() {
@@ -141,7 +143,10 @@ impl Strict {
         }
         progress.turn = turn.map(|turn| turn.id);
         progress.open.push((position, call.tool.clone()));
-        self.match_turn(progress, turn.map_or(1, |turn| turn.calls).max(progress.open.len()), findings);
+        // Matching at each call tells a guard at once, but is quadratic, so a huge turn waits for its end.
+        if let room @ ..=EAGERLY_MATCHED = turn.map_or(1, |turn| turn.calls).max(progress.open.len()) {
+            self.match_turn(progress, room, findings);
+        }
     }
 }
 

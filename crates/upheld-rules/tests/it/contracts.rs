@@ -94,3 +94,8 @@ fn a_set_needs_only_what_its_rules_read() {
     assert_eq!(read, [(true, false), (false, false), (true, true), (false, false)]);
     assert!(!needs.messages && !needs.steps && !needs.output && !set.spans_runs());
 }
+
+#[test]
+fn a_rule_cannot_be_both_soft_and_not() {
+    assert_eq!(load("rules: [{soft: false, check: 'cost_under(1, soft=True)'}]").1.len(), 1);
+}

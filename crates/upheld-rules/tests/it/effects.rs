@@ -155,3 +155,16 @@ fn records_leave_their_window() {
     assert_eq!(judged(&[pay(0, 1), pay(2, 11)]), Status::Pass);
     assert_eq!(judged(&[call("pay {} -> {}"), pay(0, 1), pay(20, 21)]), Status::NotEvaluated);
 }
+
+#[test]
+fn a_path_or_key_that_no_result_has_is_missing_evidence() {
+    let run = run(&["pay {} -> {}", r#"pay {} -> {"id": 1, "items": [{"n": 1}]}"#]);
+    let judged =
+        |reading| check_with(&format!("records: {{r: {{from: pay, {reading}}}}}"), "count('r', at_most=1)", &run);
+    assert_eq!([judged("path: items").status, judged("key: id").status], [Status::Pass; 2]);
+    assert_eq!(
+        told(judged("path: itms")),
+        "not_evaluated []: no result has the field itms that the records r are read by"
+    );
+    assert_eq!(judged("key: idd").status, Status::NotEvaluated);
+}
