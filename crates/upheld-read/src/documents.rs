@@ -10,7 +10,7 @@ use crate::containers::{console, jaeger, otlp_json};
 use crate::formats::not_read;
 use crate::harvest::{Find, Harvest, Harvester};
 use crate::members::Members;
-use crate::transcripts;
+use crate::transcripts::{self, Script, Tree};
 
 /// Stands in for a byte that is not UTF-8. JSON allows it nowhere, so only the document that holds it fails.
 const NOT_TEXT: u8 = 0;
@@ -30,10 +30,14 @@ impl Place<'_> {
 }
 
 pub(crate) fn harvest(bytes: &mut [u8], harvester: &mut Harvester<'_>) -> Harvest {
-    let mut block = Cow::Borrowed(match simdutf8::basic::from_utf8(bytes) {
-        Ok(text) => text,
-        Err(_) => blank_out_invalid(bytes),
-    });
+    match simdutf8::basic::from_utf8(bytes) {
+        Ok(text) => harvest_text(text, harvester),
+        Err(_) => harvest_text(blank_out_invalid(bytes), harvester),
+    }
+}
+
+pub(crate) fn harvest_text(text: &str, harvester: &mut Harvester<'_>) -> Harvest {
+    let mut block = Cow::Borrowed(text);
     let mut next = 0;
     while let Some(rest) = block.get(next..).map(skip_filler).filter(|rest| !rest.is_empty()) {
         let place = Place { block: &block, start: block.len() - rest.len() };
@@ -65,50 +69,86 @@ fn blank_out_invalid(bytes: &mut [u8]) -> &str {
 }
 
 fn read(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_>) -> Result<(), JsonError> {
-    if cursor.kind()? != Kind::Array {
-        return read_object(cursor, place, harvester);
+    let mut tree = Tree::default();
+    match cursor.kind()? {
+        Kind::Array => read_array(cursor, place, &mut tree, true, harvester),
+        _ => read_object(cursor, place, &mut tree, None, harvester),
     }
+}
+
+/// An array holds exports, runs, or the messages or calls of one run.
+fn read_array<'a>(
+    cursor: &mut Cursor<'a>,
+    place: &Place<'_>,
+    tree: &mut Tree<'a>,
+    may_nest: bool,
+    harvester: &mut Harvester<'_>,
+) -> Result<(), JsonError> {
+    let (start, line) = (cursor.offset(), place.line(cursor, harvester));
+    let mut list = Script::new(&harvester.options.needs);
     let mut is_empty = true;
     cursor.array(|cursor| {
         is_empty = false;
-        read_object(cursor, place, harvester)
+        match cursor.kind()? {
+            Kind::Array if may_nest => read_array(cursor, place, tree, false, harvester),
+            _ => read_object(cursor, place, tree, Some(&mut list), harvester),
+        }
     })?;
-    if is_empty { Err(no_trace(0, harvester)) } else { Ok(()) }
+    transcripts::end_list(list, line, harvester);
+    if is_empty { Err(no_trace(start, harvester)) } else { Ok(()) }
 }
 
-/// Spans are read as they go by. Other members are kept as text, to be recognised once all are known.
-fn read_object(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_>) -> Result<(), JsonError> {
+/// Spans are read as they go by. Other members are outlined, to be recognised once all are known.
+fn read_object<'o, 'a>(
+    cursor: &mut Cursor<'a>,
+    place: &Place<'_>,
+    tree: &mut Tree<'a>,
+    list: Option<&mut Script<'o, 'a>>,
+    harvester: &mut Harvester<'o>,
+) -> Result<(), JsonError> {
     let kind = cursor.kind()?;
     let start = cursor.offset();
     if kind != Kind::Object {
         return cursor.skip().and(Err(no_trace(start, harvester)));
     }
     let (line, options) = (place.line(cursor, harvester), harvester.options);
-    let mut members = Members::default();
     let mut has_spans = false;
+    tree.clear();
     cursor.object(|cursor, key| {
         let read = if options.allows(&otlp_json::FORMAT) && otlp_json::starts_here(&key, cursor) {
             otlp_json::read
         } else if options.allows(&jaeger::FORMAT) && jaeger::starts_here(&key, cursor) {
             jaeger::read
         } else {
-            return cursor.raw().map(|value| members.push(key, value));
+            return tree.member(key, cursor);
         };
         has_spans = true;
         read(&key, cursor, place, harvester)
     })?;
-    let read = if has_spans {
-        Ok(())
-    } else if options.allows(&console::FORMAT) && console::recognises(&members) {
-        console::read(&members, line, harvester)
-    } else if let Some(run) = transcripts::read(&members, options, (&harvester.source, line)) {
-        run.map(|recording| harvester.add_run(recording))
-    } else if let Some((key, list)) = jaeger::list_in(&members).filter(|_| options.allows(&jaeger::FORMAT)) {
+    if has_spans {
+        return Ok(());
+    }
+    let object = tree.root(cursor.raw_since(start));
+    let read = transcripts::read(object, line, list, harvester).and_then(|is_read| {
+        if is_read { tree.check() } else { read_other_spans(&object.into(), line, place, harvester) }
+    });
+    read.map_err(|error| JsonError { offset: start, ..error })
+}
+
+fn read_other_spans(
+    members: &Members<'_>,
+    line: usize,
+    place: &Place<'_>,
+    harvester: &mut Harvester<'_>,
+) -> Result<(), JsonError> {
+    let options = harvester.options;
+    if options.allows(&console::FORMAT) && console::recognises(members) {
+        console::read(members, line, harvester)
+    } else if let Some((key, list)) = jaeger::list_in(members).filter(|_| options.allows(&jaeger::FORMAT)) {
         jaeger::read(key, &mut list.cursor(), place, harvester)
     } else {
-        Err(no_trace(start, harvester))
-    };
-    read.map_err(|error| JsonError { offset: start, ..error })
+        Err(no_trace(0, harvester))
+    }
 }
 
 fn no_trace(offset: usize, harvester: &Harvester<'_>) -> JsonError {

@@ -7,7 +7,7 @@ use upheld_model::text::counted;
 use crate::gather::{Unit, gather};
 use crate::harvest::Harvest;
 use crate::source::File;
-use crate::{GroupBy, Parts, ReadError, Reading, RunParts};
+use crate::{GroupBy, Options, Parts, ReadError, Reading, RunParts};
 
 /// What traces are joined by.
 #[derive(PartialEq, Eq, Hash)]
@@ -16,11 +16,11 @@ enum Bond {
     File(usize),
 }
 
-pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, by: GroupBy, reading: &mut Reading) {
+pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, options: &Options, reading: &mut Reading) {
     let mut bonded = HashMap::default();
     let mut runs_in = vec![0; files.len()];
     let mut idle_traces_in = vec![0; files.len()];
-    for (file, unit) in gather(files, harvests, &mut reading.errors) {
+    for (file, unit) in gather(files, harvests, &options.needs, &mut reading.errors) {
         let parts = match unit {
             Unit::Run(recording) => Parts::Whole(recording),
             Unit::Trace(trace) if !trace.has_agent_step() && trace.damage.is_none() => {
@@ -28,7 +28,7 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, by:
                 continue;
             }
             Unit::Trace(trace) => {
-                let bond = match by {
+                let bond = match options.group_by {
                     GroupBy::Conversation => trace.conversation().map(|id| Bond::Conversation(id.into())),
                     GroupBy::File => Some(Bond::File(file)),
                     GroupBy::Trace => None,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use upheld_model::Text;
 
 use crate::spans::{self, Batch, Span};
+use crate::transcripts::Entry;
 use crate::{Options, ReadError, Recording};
 
 /// Its line numbers count from the block's start, since earlier blocks may not have been parsed yet.
@@ -25,6 +26,8 @@ pub(crate) enum Find {
         facts: Range<usize>,
     },
     Run(Box<Recording>),
+    /// A line of a log, whose other lines may be in other blocks.
+    Entry(Box<Entry>),
     /// A trace that a broken document names.
     Damage {
         trace: Text,

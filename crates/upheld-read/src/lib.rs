@@ -98,7 +98,17 @@ pub fn read(sources: &[Source], options: &Options, progress: &(dyn Fn(u64) + Syn
     let mut reading = Reading::default();
     let files = source::expand(sources, &mut reading);
     let harvests = workers::harvest(&files, options, progress);
-    group::into_runs(&files, harvests, options.group_by, &mut reading);
+    group::into_runs(&files, harvests, options, &mut reading);
+    reading
+}
+
+/// Reads text that is in memory, in any JSON format, on the calling thread. `name` stands for it in reports.
+pub fn read_text(name: &str, text: &str, options: &Options) -> Reading {
+    let mut reading = Reading::default();
+    let mut harvester = harvest::Harvester::new(options);
+    harvester.source = name.into();
+    let harvests = vec![(0, documents::harvest_text(text, &mut harvester))];
+    group::into_runs(&[source::File::at(name.into())], harvests, options, &mut reading);
     reading
 }
 

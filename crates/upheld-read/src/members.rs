@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use upheld_model::Nanos;
 use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Raw};
 
+use crate::transcripts::Node;
+
 #[derive(Default)]
 pub(crate) struct Members<'a>(Vec<(Cow<'a, str>, Raw<'a>)>);
 
@@ -48,8 +50,17 @@ impl<'a> Members<'a> {
 
     /// The RFC 3339 time under a key. One without an offset is taken as UTC.
     pub(crate) fn time(&self, key: &str) -> Option<Nanos> {
-        let text = self.text(key)?;
-        let time = chrono::DateTime::parse_from_rfc3339(&text).map(|time| time.naive_utc()).or_else(|_| text.parse());
-        time.ok()?.and_utc().timestamp_nanos_opt()
+        parse_time(&self.text(key)?)
     }
+}
+
+impl<'a> From<Node<'_, 'a>> for Members<'a> {
+    fn from(object: Node<'_, 'a>) -> Self {
+        Self(object.members().map(|(key, value)| (key.clone(), value)).collect())
+    }
+}
+
+pub(crate) fn parse_time(text: &str) -> Option<Nanos> {
+    let time = chrono::DateTime::parse_from_rfc3339(text).map(|time| time.naive_utc()).or_else(|_| text.parse());
+    time.ok()?.and_utc().timestamp_nanos_opt()
 }
