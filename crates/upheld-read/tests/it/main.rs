@@ -6,4 +6,5 @@ mod grouping;
 mod spans;
 mod streams;
 mod support;
+mod transcripts;
 mod worlds;
