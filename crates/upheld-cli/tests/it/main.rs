@@ -12,4 +12,5 @@ mod saved_differently;
 mod show;
 mod text;
 mod traces;
+mod transcripts;
 mod vectors;
