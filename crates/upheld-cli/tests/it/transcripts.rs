@@ -57,6 +57,16 @@ fn logs_with_a_broken_line_keep_their_calls_and_do_not_pass() {
     }
 }
 
+/// Later records of this sampler share one placeholder id, so only its first session has a true count.
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared")]
+fn every_kind_of_codex_record_is_read() {
+    let shown = upheld(&["show", "--format", "json", &shared("data/public/agent-sessions/codex-schema-sampler.jsonl")]);
+    let calls = shown.exits(0).of_runs("calls").remove(0);
+    let tools: Vec<_> = calls.as_array().unwrap().iter().map(|call| call["tool"].as_str().unwrap()).collect();
+    assert_eq!(tools, ["shell", "shell", "tool_search", "web_search", "mcp__example__example_tool", "apply_patch"]);
+}
+
 #[test]
 fn a_forbidden_call_in_messages_fails_the_check() {
     let messages = r#"[{"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "delete_account"}]}]"#;

@@ -70,6 +70,9 @@ fn echo<'a>(line: Node<'_, 'a>, event: Node<'_, 'a>, script: &mut Script<'_, 'a>
             (format!("mcp__{}__{}", target.word("server"), target.word("tool")).into(), target.get("arguments"))
         }
         "dynamic_tool_call_response" | "DynamicToolCall" => (Text::new(record.word("tool")), record.get("arguments")),
+        "web_search_end" | "WebSearch" => ("web_search".into(), record.get("action")),
+        "Extension" if record.has("query") => ("web_search".into(), record.get("action")),
+        "image_generation_end" | "ImageGeneration" => ("image_generation".into(), record.get("revised_prompt")),
         "view_image_tool_call" | "ImageView" => ("view_image".into(), None),
         _ => return,
     };
@@ -93,12 +96,21 @@ fn is_mcp_error(result: Node<'_, '_>) -> bool {
     result.has("Err") || result.flag("isError") == Some(true) || result.get("Ok").is_some_and(is_mcp_error)
 }
 
+fn take_one(count: &mut usize) -> bool {
+    std::mem::replace(count, count.saturating_sub(1)) > 0
+}
+
 /// Leaves one record of each call. An echo lends its outcome to the call's own record, or else stands as the call,
 /// as it does for a tool that a program called.
 pub(super) fn drop_repeats(events: &mut Vec<Event<'_>>) {
     let (mut requested, mut outcomes) = (HashSet::default(), HashMap::default());
+    // The item of a hosted tool often lacks the id that its echo has, so the two are matched by tool and count.
+    let mut hosted: HashMap<Text, usize> = HashMap::default();
     for event in events.iter() {
         match event {
+            Event::Request(request) if matches!(&*request.tool, "web_search" | "image_generation") => {
+                *hosted.entry(request.tool.clone()).or_default() += 1;
+            }
             Event::Request(request) => requested.extend(request.id.clone()),
             Event::Echo(echo) => outcomes.extend(echo.0.id.clone().zip(echo.1.failed)),
             _ => {}
@@ -110,12 +122,15 @@ pub(super) fn drop_repeats(events: &mut Vec<Event<'_>>) {
             request.id.iter().for_each(|id| *unanswered.entry(id.clone()).or_default() += 1);
             true
         }
-        Event::Echo(echo) => echo.0.id.clone().is_none_or(|id| requested.insert(id)),
+        Event::Echo(echo) => {
+            echo.0.id.clone().is_none_or(|id| requested.insert(id))
+                && !hosted.get_mut(&echo.0.tool).is_some_and(take_one)
+        }
         Event::Answer(answer) => {
             let Some(id) = &answer.id else { return true };
             answer.failed = outcomes.get(id).copied().or(answer.failed);
             // A running tool may send more output under its id.
-            unanswered.get_mut(id).is_none_or(|count| std::mem::replace(count, count.saturating_sub(1)) > 0)
+            unanswered.get_mut(id).is_none_or(take_one)
         }
         _ => true,
     });

@@ -204,6 +204,10 @@ fn codex_counts_a_call_once_whatever_records_it() {
     let run = read(lines(&log)).only_run();
     assert_eq!(calls(&run), [r#"shell {} "no" failed"#, r#"exec_command {"command":["ls"]} ? succeeded"#]);
     assert!(user_messages(&run).is_empty());
+
+    let ended = |id: &str| record("event_msg", json!({"type": "web_search_end", "call_id": id}));
+    let item = record("response_item", json!({"type": "web_search_call", "status": "completed", "action": {}}));
+    assert_eq!(read(lines(&json!([ended("1"), item, ended("2")]))).tools(), ["web_search web_search"]);
 }
 
 #[test]
