@@ -47,7 +47,6 @@ impl<'a> Tree<'a> {
     pub(crate) fn clear(&mut self) {
         self.slots.clear();
         self.open.clear();
-        self.open.reserve(16);
     }
 
     /// Reads a member of the outermost object.
@@ -127,8 +126,7 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The value under a key, even `null`.
-    // Inlined so that each key is compared as a constant, with no call.
-    #[inline(always)]
+    #[inline]
     pub(super) fn stated(self, key: &str) -> Option<Self> {
         let mut found = self.children.iter().filter(|slot| slot.key == key);
         let slot = found.next()?;
@@ -139,21 +137,20 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The value under a key, unless it is `null`.
-    #[inline(always)]
+    #[inline]
     pub(super) fn get(self, key: &str) -> Option<Self> {
         self.stated(key).filter(|value| value.raw.text() != "null")
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn has(self, key: &str) -> bool {
         self.get(key).is_some()
     }
 
     /// The value under the first of some keys that has one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn any(self, keys: &[&str]) -> Option<Self> {
-        let is_wanted = |slot: &Slot<'a>| keys.contains(&&*slot.key);
-        self.children.iter().any(is_wanted).then(|| keys.iter().find_map(|key| self.get(key)))?
+        keys.iter().find_map(|key| self.get(key))
     }
 
     pub(super) fn list(self, key: &str) -> impl Iterator<Item = Self> {
@@ -161,7 +158,7 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The string under a key, or an empty one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn word(self, key: &str) -> Cow<'a, str> {
         self.get(key).and_then(|value| value.raw.string()).unwrap_or_default()
     }
@@ -173,7 +170,7 @@ impl<'t, 'a> Node<'t, 'a> {
         Some(value.string().map_or_else(|| value.text().into(), Text::new)).filter(|name| !name.is_empty())
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn flag(self, key: &str) -> Option<bool> {
         self.get(key)?.raw.text().parse().ok()
     }
