@@ -157,6 +157,11 @@ pub struct Gap {
     pub reason: String,
 }
 
+impl Gap {
+    /// Stands for the tool where it is the user's messages that are missing. No wildcard matches it.
+    pub const USER: &'static str = "@user";
+}
+
 impl Run {
     pub fn new(id: impl Into<Text>) -> Self {
         Self { id: id.into(), ..Self::default() }

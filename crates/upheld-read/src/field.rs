@@ -37,6 +37,13 @@ impl<'a> Field<'a> {
         }
     }
 
+    /// Itself, unless it is the mark that instrumentation leaves in place of content.
+    #[inline]
+    pub(crate) fn recorded(self) -> Option<Self> {
+        (!matches!(&*self.written(), "__REDACTED__" | "[REDACTED]" | "<redacted>" | "<not serializable>"))
+            .then_some(self)
+    }
+
     /// A number, even in a string.
     pub(crate) fn number(self) -> Option<Number> {
         self.written().parse().ok().or_else(|| self.value().ok()?.as_number().cloned())

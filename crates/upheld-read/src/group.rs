@@ -13,6 +13,8 @@ use crate::{GroupBy, Options, Parts, ReadError, Reading, RunParts};
 #[derive(PartialEq, Eq, Hash)]
 enum Bond {
     Conversation(Text),
+    /// The position of the first lone model call of a history.
+    Thread(usize),
     File(usize),
 }
 
@@ -20,7 +22,13 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
     let mut bonded = HashMap::default();
     let mut runs_in = vec![0; files.len()];
     let mut idle_traces_in = vec![0; files.len()];
-    for (file, unit) in gather(files, harvests, &options.needs, &mut reading.errors) {
+    let found = gather(files, harvests, &options.needs, &mut reading.errors);
+    let traces = found.iter().enumerate().filter(|_| options.group_by == GroupBy::Conversation);
+    let threads = crate::spans::threads(traces.filter_map(|(position, (_, unit))| match unit {
+        Unit::Trace(trace) => Some((position, trace)),
+        _ => None,
+    }));
+    for (position, (file, unit)) in found.into_iter().enumerate() {
         let parts = match unit {
             Unit::Run(recording) => Parts::Whole(recording),
             Unit::Trace(trace) if !trace.has_agent_step() && trace.damage.is_none() => {
@@ -29,7 +37,10 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
             }
             Unit::Trace(trace) => {
                 let bond = match options.group_by {
-                    GroupBy::Conversation => trace.conversation().map(|id| Bond::Conversation(id.into())),
+                    GroupBy::Conversation => trace
+                        .conversation()
+                        .map(|id| Bond::Conversation(id.into()))
+                        .or_else(|| threads.get(&position).copied().map(Bond::Thread)),
                     GroupBy::File => Some(Bond::File(file)),
                     GroupBy::Trace => None,
                 };

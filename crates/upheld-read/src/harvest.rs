@@ -44,6 +44,8 @@ pub(crate) struct Harvester<'o> {
     document_start: usize,
     /// The id of the last span's trace, as it was spelled.
     last_trace: String,
+    /// Whether a tool span is among the last spans of that trace.
+    has_tool_call: bool,
     /// An offset in the block, and its line.
     counted: (usize, usize),
 }
@@ -51,7 +53,15 @@ pub(crate) struct Harvester<'o> {
 impl<'o> Harvester<'o> {
     pub(crate) fn new(options: &'o Options) -> Self {
         let (source, found) = (Text::default(), Harvest::default());
-        Self { options, last_trace: String::new(), source, found, document_start: 0, counted: (0, 1) }
+        Self {
+            options,
+            last_trace: String::new(),
+            has_tool_call: false,
+            source,
+            found,
+            document_start: 0,
+            counted: (0, 1),
+        }
     }
 
     /// Keeps what `read` adds only if it succeeds: part of a broken document would pass for a whole one.
@@ -66,7 +76,10 @@ impl<'o> Harvester<'o> {
 
     /// Fails with the reason if the span contradicts itself.
     pub(crate) fn add_span(&mut self, span: &Span<'_>) -> Result<(), String> {
-        let position = spans::keep(span, &mut self.found.batch, &self.options.needs)?;
+        let is_same_trace = self.found.finds.len() > self.document_start && self.last_trace == span.trace;
+        let follows_tool = is_same_trace && self.has_tool_call;
+        let position = spans::keep(span, follows_tool, &mut self.found.batch, self.options)?;
+        self.has_tool_call = follows_tool || self.found.batch.is_tool_call(position);
         match self.found.finds.get_mut(self.document_start..).and_then(<[Find]>::last_mut) {
             Some(Find::Spans { facts, .. }) if self.last_trace == span.trace => facts.end = position + 1,
             _ => {

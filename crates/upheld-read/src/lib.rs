@@ -29,12 +29,13 @@ use upheld_model::{Needs, Run, Text};
 pub use error::ReadError;
 pub use formats::InputFormat;
 pub use source::{Source, total_bytes};
+pub use spans::SpanMapping;
 pub use world::read_world;
 
 /// What makes one run of spans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum GroupBy {
-    /// The traces that share a conversation id. Any other trace is a run of its own.
+    /// The traces that share a conversation id, or are lone model calls that continue one history. Any other trace is a run of its own.
     #[default]
     Conversation,
     Trace,
@@ -48,6 +49,8 @@ pub struct Options {
     pub group_by: GroupBy,
     /// Read this format alone, in place of recognising each document.
     pub format: Option<&'static InputFormat>,
+    /// Tried in order, before any convention.
+    pub spans: Vec<SpanMapping>,
 }
 
 impl Options {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use upheld_model::{NamePattern, Outcome, Role, Text};
+use upheld_model::{Gap, NamePattern, Outcome, Role, Text};
 
 use crate::act::{Act, Subject};
 use crate::monitor::Scene;
@@ -137,6 +137,12 @@ impl Selector {
 
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &NamePattern> {
         self.targets.iter().filter_map(|target| if let Target::Tool(pattern) = target { Some(pattern) } else { None })
+    }
+
+    /// The names under which a gap can hide what this chooses.
+    pub(crate) fn watched(&self) -> impl Iterator<Item = NamePattern> {
+        let user = self.targets.contains(&Target::Message(Role::User)).then(|| NamePattern::new(Gap::USER));
+        self.patterns().cloned().chain(user)
     }
 
     fn is_by_agent(&self, act: &Act<'_>) -> Answer {

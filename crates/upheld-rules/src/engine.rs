@@ -58,7 +58,11 @@ impl<'r> Engine<'r> {
     pub(crate) fn mind_gaps<'g>(&mut self, gaps: impl IntoIterator<Item = &'g Gap>, affected: impl Fn(&Rule) -> bool) {
         for gap in gaps {
             for (rule, findings) in self.set.rules.iter().zip(&mut self.findings) {
-                if affected(rule) && gap.tool.as_ref().is_none_or(|tool| rule.watched.contains(tool)) {
+                let is_watched = |tool: &str| match tool {
+                    Gap::USER => rule.watched.patterns().iter().any(|pattern| pattern.as_str() == tool),
+                    _ => rule.watched.contains(tool),
+                };
+                if affected(rule) && gap.tool.as_deref().is_none_or(is_watched) {
                     findings.blind(None, &gap.reason);
                 }
             }

@@ -88,7 +88,8 @@ impl<'a> Check<'a> {
             return Ok(self.world_alone(name, &checker, &mut stream)?);
         }
 
-        let Loaded { runs, options, mut remarks } = self.input.read(sources, self.needs(sources, R::SHOWS_CALLS));
+        let Loaded { runs, options, mut remarks } =
+            self.input.read(sources, self.needs(sources, R::SHOWS_CALLS), self.contract.spans());
         if self.world.is_some() && checker.world_results().is_empty() {
             remarks.notes.push("no rule reads the world".to_owned());
         }

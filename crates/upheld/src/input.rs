@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use upheld_model::text::{counted, escaped, safe};
 use upheld_model::{NameSet, Needs, Payload};
-use upheld_read::{GroupBy, InputFormat, Options, ReadError, Recording, RunParts, Source};
+use upheld_read::{GroupBy, InputFormat, Options, ReadError, Recording, RunParts, Source, SpanMapping};
 
 use crate::Palette;
 
@@ -47,8 +47,8 @@ pub(crate) struct Loaded {
 }
 
 impl Input<'_> {
-    pub(crate) fn read(&self, sources: &[Source], needs: Needs) -> Loaded {
-        let options = Options { needs, group_by: self.group_by, format: self.format };
+    pub(crate) fn read(&self, sources: &[Source], needs: Needs, spans: &[SpanMapping]) -> Loaded {
+        let options = Options { needs, group_by: self.group_by, format: self.format, spans: spans.to_vec() };
         let tell = self.progress.unwrap_or(&|_| {});
         if self.progress.is_some() {
             tell(Progress::Started { total_bytes: upheld_read::total_bytes(sources) });

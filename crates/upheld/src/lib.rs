@@ -33,5 +33,5 @@ pub use report::{Format, Renderer, Report};
 pub use show::{Show, Shown};
 pub use summary::{Counts, RuleTally, Summary, Verdict};
 pub use upheld_model as model;
-pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, read_world};
+pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, SpanMapping, read_world};
 pub use upheld_rules::{Rule, RuleResult, Statement, Status, catalogue};

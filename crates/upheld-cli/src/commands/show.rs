@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use upheld::{Show, Verdict};
+use upheld::{Contract, Show, Verdict};
 
 use super::Failure;
 use crate::flags::{InputFlags, TextOrJson, sources};
@@ -13,6 +13,9 @@ pub(crate) struct Args {
     /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
+    /// A contract whose `spans:` section says how to read in-house instrumentation
+    #[arg(short, long, value_name = "CONTRACT")]
+    contract: Option<PathBuf>,
     /// How to write the runs
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
@@ -21,9 +24,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
+    let contract = args.contract.as_ref().map(Contract::load).transpose()?;
     let bar = Bar::default();
     let progress = |progress| bar.show(progress);
-    let show = Show { input: args.input.with(&progress) };
+    let show = Show { input: args.input.with(&progress), spans: contract.as_ref().map_or(&[], Contract::spans) };
     let (sources, mut out) = (sources(&args.traces), Output::open());
     let shown = match args.format {
         TextOrJson::Text => show.write_text(&sources, Output::palette(), &mut out)?,

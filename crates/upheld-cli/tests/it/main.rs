@@ -5,6 +5,7 @@
 mod bad_input;
 mod check;
 mod docs;
+mod frameworks;
 mod incidents;
 mod lint;
 mod program;

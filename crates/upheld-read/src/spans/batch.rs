@@ -3,17 +3,20 @@
 //! Every fact of the input is held until the last byte is read, so facts are small and own no memory: their texts
 //! stand in one string, and their lists in one vector.
 
+use foldhash::HashMap;
 use upheld_model::json::parse;
 use upheld_model::{Nanos, Payload, StepKind, Unreadable};
 
 use super::SpanId;
 use crate::field::Field;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Batch {
     pub(super) facts: Vec<Fact>,
     parts: Vec<Part>,
     text: String,
+    /// The parts of each history so far, by its hash.
+    histories: HashMap<u64, Kept>,
 }
 
 #[derive(Clone, Copy)]
@@ -24,6 +27,7 @@ pub(super) struct Fact {
     pub(super) end: Nanos,
     pub(super) conversation: Kept,
     pub(super) agent: Kept,
+    pub(super) line: u32,
     pub(super) activity: Activity,
 }
 
@@ -32,11 +36,18 @@ pub(super) struct Fact {
 pub(super) enum Activity {
     Tool(ToolCall),
     Model(ModelCall),
-    /// An agent call or a retrieval.
+    /// A log record: messages of the model call that is its parent.
+    Log(ModelCall),
+    /// An agent call or a retrieval. Its tokens mostly repeat those of the model calls inside it.
     Step {
         kind: StepKind,
         name: Kept,
+        tokens: Tokens,
     },
+    /// It spends tokens, but is no model call.
+    Embedding(Tokens),
+    /// Control flow, which the model asked for as if it were a tool of this name.
+    Handoff(Kept),
     /// Kept only for its place in the tree.
     Other,
 }
@@ -46,34 +57,61 @@ pub(super) struct ToolCall {
     pub(super) tool: Kept,
     pub(super) call_id: Kept,
     pub(super) args: Stored,
+    /// Tells calls with no id apart, whether or not their arguments were kept.
+    pub(super) args_print: u32,
     pub(super) result: Stored,
     pub(super) has_failed: bool,
     /// Its position in the list of dialects.
     pub(super) dialect: u8,
-    pub(super) line: u32,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct ModelCall {
     pub(super) name: Kept,
-    pub(super) parts: Kept,
-    pub(super) input_tokens: Option<u32>,
-    pub(super) output_tokens: Option<u32>,
+    /// Parts. The input is also `None` where nothing needs it.
+    pub(super) input: Option<Kept>,
+    pub(super) output: Option<Kept>,
+    pub(super) tokens: Tokens,
     /// In dollars, as text.
     pub(super) cost: Kept,
     /// Whether it asked for tools, if the span tells.
     pub(super) asked: Option<bool>,
-    pub(super) has_input: bool,
-    pub(super) has_output: bool,
+    /// Its input shows signs of tool calls, but cannot be read.
+    pub(super) is_history_cut: bool,
+    /// Only its usage or its messages suggest a model call. With real ones inside it, it is none.
+    pub(super) is_presumed: bool,
     pub(super) dialect: u8,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Tokens {
+    pub(super) input: Option<u32>,
+    pub(super) output: Option<u32>,
 }
 
 /// Something that a model call was told, or answered.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
+    /// Stands first, for the parts that an earlier history shares with this one.
+    Earlier(Kept),
     User(Kept),
     Assistant(Kept),
-    Request { tool: Kept, call_id: Kept },
+    Request {
+        tool: Kept,
+        call_id: Kept,
+        args: Stored,
+    },
+    Response {
+        tool: Kept,
+        call_id: Kept,
+        result: Stored,
+        has_failed: bool,
+    },
+    /// Fingerprints of the messages up to the model's last one, and of those after it.
+    Print {
+        answered: u64,
+        unanswered: u64,
+    },
 }
 
 /// A range of the batch's text or parts. An empty one stands for none.
@@ -99,7 +137,25 @@ pub(super) enum Stored {
 #[derive(Clone, Copy)]
 pub(crate) struct Mark([usize; 3]);
 
+impl Tokens {
+    pub(super) fn is_given(self) -> bool {
+        self != Self::default()
+    }
+}
+
 impl Batch {
+    pub(super) fn history(&self, hash: u64) -> Option<Kept> {
+        self.histories.get(&hash).copied()
+    }
+
+    pub(super) fn remember_history(&mut self, hash: u64, parts: Kept) {
+        self.histories.insert(hash, parts);
+    }
+
+    pub(crate) fn is_tool_call(&self, position: usize) -> bool {
+        matches!(self.facts.get(position), Some(Fact { activity: Activity::Tool(_), .. }))
+    }
+
     pub(super) fn keep(&mut self, text: &str) -> Kept {
         let start = self.text.len();
         self.text.push_str(text);
@@ -125,6 +181,11 @@ impl Batch {
         let Some(field) = field else { return Stored::Unrecorded };
         if !is_needed {
             return Stored::Unneeded;
+        }
+        if let Field::Json(raw) = field
+            && !raw.text().starts_with('"')
+        {
+            return Stored::Json(self.keep(raw.text()));
         }
         match field.text().ok_or_else(|| field.value()) {
             Ok(text) => Stored::Text(self.keep(&text)),
@@ -168,6 +229,7 @@ impl Batch {
     }
 
     pub(crate) fn truncate(&mut self, Mark([facts, parts, text]): Mark) {
+        self.histories.clear();
         self.facts.truncate(facts);
         self.parts.truncate(parts);
         self.text.truncate(text);
@@ -175,7 +237,8 @@ impl Batch {
 
     /// Gives a copy with no spare capacity, and starts again.
     pub(crate) fn take(&mut self) -> Self {
-        let taken = self.clone();
+        let (facts, parts, text) = (self.facts.clone(), self.parts.clone(), self.text.clone());
+        let taken = Self { facts, parts, text, histories: HashMap::default() };
         self.truncate(Mark([0; 3]));
         taken
     }

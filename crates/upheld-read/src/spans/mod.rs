@@ -5,13 +5,18 @@ mod assemble;
 mod batch;
 mod dialects;
 mod ids;
+mod mapping;
 mod messages;
+mod results;
 mod span;
+mod threads;
 mod trace;
 
 pub(crate) use assemble::assemble;
 pub(crate) use batch::Batch;
 pub(crate) use dialects::keep;
 pub(crate) use ids::{SpanId, trace_id};
+pub use mapping::SpanMapping;
 pub(crate) use span::{Attributes, Span, SpanEvent};
+pub(crate) use threads::threads;
 pub(crate) use trace::{Shelf, Stretch, Trace};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use upheld_model::Nanos;
+use upheld_model::json::Cursor;
 use upheld_model::text::safe;
 
 use super::SpanId;
@@ -58,6 +59,44 @@ impl<'a> Attributes<'a> {
     #[inline]
     pub(crate) fn get(&self, key: &str) -> Option<Field<'a>> {
         self.0.iter().find(|(name, _)| name == key).map(|(_, value)| *value)
+    }
+
+    /// The members of a JSON object, if `text` is one.
+    pub(crate) fn of_object(text: &'a str) -> Option<Self> {
+        text.trim_ascii_start().strip_prefix('{')?;
+        let mut members = Self::default();
+        Cursor::new(text).object(|cursor, key| cursor.raw().map(|raw| members.push(key, Field::Json(raw)))).ok()?;
+        Some(members)
+    }
+
+    /// The members of the JSON object under a key.
+    pub(crate) fn object(&self, key: &str) -> Option<Self> {
+        if let Field::Json(raw) = self.get(key)? { Self::of_object(raw.text()) } else { None }
+    }
+
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, Field<'a>)> {
+        self.0.iter().map(|(key, value)| (&**key, *value))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, key: &str, word: &str) -> bool {
+        self.get(key).is_some_and(|value| value.text().unwrap_or_else(|| value.written()) == word)
+    }
+
+    /// [`Attributes::only`] for the first of some spellings that is there.
+    #[inline]
+    pub(crate) fn first_of(&self, keys: &[&str]) -> Result<Option<Field<'a>>, String> {
+        keys.iter().find_map(|key| self.only(key).transpose()).transpose()
     }
 
     /// The text under a key, unless it is empty.

@@ -36,7 +36,19 @@ impl Trace {
     }
 
     pub(crate) fn has_agent_step(&self) -> bool {
-        self.facts().any(|(fact, _)| !matches!(fact.activity, Activity::Other))
+        // The tokens of an embedding count in the conversation that it names.
+        self.facts().any(|(fact, _)| match fact.activity {
+            Activity::Embedding(_) => self.conversation().is_some(),
+            other => !matches!(other, Activity::Other),
+        })
+    }
+
+    /// Whether its root may be a model call.
+    pub(super) fn may_be_lone(&self) -> bool {
+        self.facts().any(|(fact, _)| match fact.activity {
+            Activity::Model(_) => !fact.parent.is_given(),
+            other => matches!(other, Activity::Log(_)),
+        })
     }
 
     /// The conversation id nearest the root. A sub-agent may have one of its own.

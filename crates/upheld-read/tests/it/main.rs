@@ -2,6 +2,7 @@
 
 mod attest;
 mod containers;
+mod dialects;
 mod grouping;
 mod spans;
 mod streams;

@@ -82,7 +82,12 @@ fn calls_that_no_span_shows_are_gaps() {
     let gaps = |spans: &[Span]| run_of(spans).gaps.into_iter().map(|gap| gap.tool).collect::<Vec<_>>();
     assert_eq!(gaps(&[chat(1, (0, 1), &["a", "b"]), tool(2, (2, 3), "a")]), [Some("b".into())]);
     assert_eq!(gaps(&[chat(1, (0, 1), &["a", "a"]), tool(2, (2, 3), "a")]), [Some("a".into())]);
-    assert_eq!(gaps(&[span(1, (0, 1), "chat").with("gen_ai.response.finish_reasons", "tool_calls")]), [None]);
+    assert_eq!(
+        gaps(&[span(1, (0, 1), "chat")
+            .with("gen_ai.input.messages", "[]")
+            .with("gen_ai.response.finish_reasons", "tool_calls")]),
+        [None]
+    );
     assert_eq!(gaps(&[span(1, (0, 1), "execute_tool")]), [None]);
     assert_eq!(gaps(&[chat(1, (0, 1), &["final_result"])]), []);
 }

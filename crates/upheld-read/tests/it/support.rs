@@ -23,7 +23,9 @@ pub(crate) fn tool(id: usize, times: (u64, u64), name: &str) -> Span {
 pub(crate) fn chat(id: usize, times: (u64, u64), tools: &[&str]) -> Span {
     let requests = tools.iter().map(|name| json!({"type": "tool_call", "id": name, "name": name}));
     let parts: Vec<_> = requests.chain([json!({"type": "text", "content": format!("answer {id}")})]).collect();
-    span(id, times, "chat").with("gen_ai.output.messages", &json!([{"role": "assistant", "parts": parts}]).to_string())
+    span(id, times, "chat")
+        .with("gen_ai.input.messages", "[]")
+        .with("gen_ai.output.messages", &json!([{"role": "assistant", "parts": parts}]).to_string())
 }
 
 impl Span {

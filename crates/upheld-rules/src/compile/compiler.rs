@@ -70,7 +70,7 @@ impl<'a> Compiler<'a> {
     pub(crate) fn resource(&mut self, name: &str) -> Option<&Resource> {
         let resource = self.context.resources.iter().find(|resource| resource.name == name)?;
         self.context.used_resources.insert(resource.shelves.resource());
-        self.watched.extend(resource.from.patterns().cloned());
+        self.watched.extend(resource.from.watched());
         self.spans_runs |= resource.shelves.is_shared();
         Some(resource)
     }
@@ -212,7 +212,7 @@ impl Compiler<'_> {
     }
 
     fn watch(&mut self, selector: Selector) -> Selector {
-        self.watched.extend(selector.patterns().cloned());
+        self.watched.extend(selector.watched());
         self.context.needs.messages |= selector.chooses_messages();
         Selector { every_step: self.every_step, agent: self.text("agent"), ..selector }
     }

@@ -43,7 +43,7 @@ pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
 
 /// The contract's name, and every problem of the top level.
 pub(super) fn heading(root: &Node) -> (Option<Text>, Vec<Diagnostic>) {
-    let known = || [VERSION_KEY, NAME_KEY].iter().chain(SECTIONS).copied();
+    let known = || [VERSION_KEY, NAME_KEY, super::spans::KEY].iter().chain(SECTIONS).copied();
     let entries = root.entries().unwrap_or_default().iter();
     let mut diagnostics: Vec<Diagnostic> = entries
         .filter(|entry| known().all(|key| key != entry.key))

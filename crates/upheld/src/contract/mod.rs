@@ -3,10 +3,12 @@
 mod error;
 mod file;
 mod listing;
+mod spans;
 
 use std::path::Path;
 
 use upheld_model::{Diagnostic, Text, limits, yaml};
+use upheld_read::SpanMapping;
 use upheld_rules::{Builder, Rule, RuleSet};
 
 pub use error::{ContractError, Place, Problem};
@@ -15,6 +17,7 @@ pub use error::{ContractError, Place, Problem};
 pub struct Contract {
     name: Option<Text>,
     rule_set: RuleSet,
+    spans: Vec<SpanMapping>,
 }
 
 /// Gathers rules from files and statements, and every problem in them.
@@ -22,6 +25,7 @@ pub struct Contract {
 pub struct ContractBuilder {
     name: Option<Text>,
     rules: Builder,
+    spans: Vec<SpanMapping>,
     statements: usize,
     /// The document to blame if there is no rule.
     document: Option<String>,
@@ -35,7 +39,7 @@ impl Contract {
 
     pub fn builder() -> ContractBuilder {
         let error = ContractError::default();
-        ContractBuilder { name: None, rules: Builder::new(), statements: 0, document: None, error }
+        ContractBuilder { name: None, rules: Builder::new(), spans: Vec::new(), statements: 0, document: None, error }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -44,6 +48,11 @@ impl Contract {
 
     pub fn rules(&self) -> &[Rule] {
         self.rule_set.rules()
+    }
+
+    /// How to read in-house instrumentation.
+    pub fn spans(&self) -> &[SpanMapping] {
+        &self.spans
     }
 
     pub(crate) fn rule_set(&self) -> &RuleSet {
@@ -77,6 +86,7 @@ impl ContractBuilder {
             Ok(root) => {
                 let (title, mut diagnostics) = file::heading(&root);
                 self.name = self.name.or(title);
+                diagnostics.extend(spans::read(&root).map(|spans| self.spans.extend(spans)).err());
                 diagnostics.extend(self.rules.sections(&root, text));
                 diagnostics
             }
@@ -109,7 +119,11 @@ impl ContractBuilder {
             let name = self.document.as_deref().unwrap_or("<contract>");
             self.error.add(name, "no-rules", "the contract has no rule, so it would pass anything".into(), Some(help));
         }
-        if self.error.problems().is_empty() { Ok(Contract { name: self.name, rule_set }) } else { Err(self.error) }
+        if self.error.problems().is_empty() {
+            Ok(Contract { name: self.name, spans: self.spans, rule_set })
+        } else {
+            Err(self.error)
+        }
     }
 
     fn is_too_large(&mut self, name: &str, text: &str) -> bool {

@@ -6,7 +6,7 @@ mod text;
 use std::io::{self, Write};
 
 use upheld_model::{NameSet, Needs};
-use upheld_read::{Recording, Source};
+use upheld_read::{Recording, Source, SpanMapping};
 
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
@@ -17,6 +17,8 @@ use crate::{Input, Palette, Remarks, Verdict};
 #[derive(Clone, Copy, Default)]
 pub struct Show<'a> {
     pub input: Input<'a>,
+    /// See [`crate::Contract::spans`].
+    pub spans: &'a [SpanMapping],
 }
 
 /// What [`Show`] found.
@@ -33,14 +35,14 @@ impl Show<'_> {
             let mut bytes = Vec::new();
             text::write(recording, palette, &mut bytes).map(|()| bytes)
         };
-        each(self.input.read(sources, Needs::everything()), render, |run| {
+        each(self.input.read(sources, Needs::everything(), self.spans), render, |run| {
             out.write_all(std::mem::replace(&mut separator, b"\n"))?;
             out.write_all(run)
         })
     }
 
     pub fn write_json(&self, sources: &[Source], out: &mut dyn Write) -> io::Result<Shown> {
-        let loaded = self.input.read(sources, Needs::everything());
+        let loaded = self.input.read(sources, Needs::everything(), self.spans);
         let mut document = RunsDocument::default();
         RunsDocument::begin(out)?;
         let shown = each(loaded, json::to_bytes, |run| document.add(run, out))?;

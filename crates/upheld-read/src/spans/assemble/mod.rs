@@ -1,5 +1,10 @@
 //! Puts the facts of a run's traces together. The order of the input never matters.
 
+mod acts;
+mod arguments;
+mod logs;
+mod merge;
+mod recover;
 mod timeline;
 mod tree;
 mod turns;
@@ -7,27 +12,32 @@ mod turns;
 use upheld_model::text::{counted, listed, safe};
 use upheld_model::{Gap, Needs, Number, Payload, Run, Text, Usage, limits};
 
+use self::acts::Act;
 use self::tree::Node;
+pub(super) use self::tree::nodes;
+use self::turns::Turns;
 use super::Trace;
-use super::batch::{Activity, ModelCall, Part, Stored};
+use super::batch::Tokens;
 use super::dialects::DIALECTS;
+use super::messages::ANSWER_TOOLS;
 use crate::Recording;
 
 pub(crate) fn assemble(traces: &[Trace], needs: &Needs) -> Recording {
-    let nodes = tree::nodes(traces);
+    let nodes = nodes(traces);
     let mut run = Run::new(id(traces, &nodes));
     run.gaps.extend(traces.iter().filter_map(|trace| trace.damage.as_deref().cloned()));
-    if nodes.iter().filter(|node| node.tool_call().is_some()).nth(limits::CALLS).is_some() {
+    let found = turns::find(&nodes, &mut run.gaps);
+    if found.seats.len() + found.turns.iter().map(|turn| turn.past.len()).sum::<usize>() > limits::CALLS {
         run.gaps.push(Gap { tool: None, reason: format!("the run has more than {} calls, the limit", limits::CALLS) });
     } else {
-        let turns = turns::find(&nodes, &mut run.gaps);
-        timeline::tell(&nodes, &turns, needs, &mut run);
+        timeline::tell(&nodes, &found, needs, &mut run);
     }
     run.usage = usage(&nodes);
     if needs.output {
-        run.output = last_answer(&nodes).map(Payload::from_text).unwrap_or_default();
+        run.output = last_answer(&nodes, &found).unwrap_or_default();
     }
-    Recording { run, format: format(&nodes), traces: traces.len(), missing: missing(&nodes), ..Recording::default() }
+    let missing = missing(&nodes, &run, needs);
+    Recording { run, format: format(&nodes), traces: traces.len(), missing, ..Recording::default() }
 }
 
 /// The id of the trace that started first, or of the conversation that joined several.
@@ -39,56 +49,70 @@ fn id(traces: &[Trace], nodes: &[Node<'_>]) -> Text {
 }
 
 fn usage(nodes: &[Node<'_>]) -> Usage {
-    let calls = || nodes.iter().filter_map(|node| Some((node.model_call()?, node)));
-    let count = calls().count() as u64;
-    if count == 0 {
-        return Usage::default();
+    let spent = || {
+        nodes.iter().filter_map(|node| match &node.act {
+            Act::Model(call) => Some((call.tokens, call.cost)),
+            Act::Spending(tokens) => Some((*tokens, "")),
+            _ => None,
+        })
+    };
+    let model_calls = nodes.iter().filter_map(Node::model_call).count() as u64;
+    // An agent that reports tokens made model calls, even if no span shows them.
+    let is_counted = !nodes.iter().any(|node| node.is_agent_call() && matches!(node.act, Act::Spending(_)));
+    let model_calls = is_counted.then_some(model_calls);
+    if model_calls == Some(0) {
+        return Usage { model_calls, ..Usage::default() };
     }
-    let total = |tokens: fn(&ModelCall) -> Option<u32>| calls().map(|(call, _)| tokens(call).map(u64::from)).sum();
-    let (input_tokens, output_tokens): (Option<u64>, _) =
-        (total(|call| call.input_tokens), total(|call| call.output_tokens));
-    let mut costs = calls().map(|(call, node)| node.batch().some_text(call.cost)?.parse::<Number>().ok());
+    let total = |of: fn(Tokens) -> Option<u32>| spent().map(|(tokens, _)| of(tokens).map(u64::from)).sum();
+    let (input_tokens, output_tokens): (Option<u64>, _) = (total(|own| own.input), total(|own| own.output));
     Usage {
-        model_calls: Some(count),
+        model_calls,
         input_tokens,
         output_tokens,
         total_tokens: input_tokens.zip(output_tokens).map(|(input, output)| input + output),
-        cost_usd: costs.try_fold(Number::ZERO, |total, cost| Some(&total + &cost?)),
+        cost_usd: spent().try_fold(Number::ZERO, |total, (_, cost)| Some(&total + &cost.parse().ok()?)),
     }
 }
 
-/// What the last model call said, leaving aside those made inside a tool.
-fn last_answer<'t>(nodes: &[Node<'t>]) -> Option<&'t str> {
-    let (call, node) =
-        nodes.iter().rev().find_map(|node| Some((node.model_call().filter(|_| !node.is_in_tool)?, node)))?;
-    node.batch().parts(call.parts).iter().find_map(|part| match part {
-        Part::Assistant(text) => Some(node.batch().text(*text)),
-        _ => None,
-    })
+/// What the last model call handed in or said, leaving aside those made inside a tool.
+fn last_answer(nodes: &[Node<'_>], found: &Turns<'_>) -> Option<Payload> {
+    let turn = found.turns.iter().rfind(|turn| nodes.get(turn.node).is_some_and(|node| !node.is_in_tool))?;
+    let requests = found.requests.get(turn.requests.clone())?;
+    match requests.iter().find(|request| ANSWER_TOOLS.contains(&request.tool)) {
+        Some(answer) => Some(arguments::whole(answer.args)),
+        None => turn.model.said().filter(|text| !text.is_empty()).map(|text| Payload::from_text(&text)),
+    }
+}
+
+fn dialect(node: &Node<'_>) -> Option<usize> {
+    node.tool_call().map(|call| call.dialect).or(node.model_call().map(|call| call.dialect)).map(usize::from)
 }
 
 fn format(nodes: &[Node<'_>]) -> Text {
-    let mut is_seen = [false; DIALECTS.len()];
-    for node in nodes {
-        let dialect = match node.fact.activity {
-            Activity::Tool(call) => call.dialect,
-            Activity::Model(call) => call.dialect,
-            Activity::Step { .. } | Activity::Other => continue,
-        };
-        is_seen.get_mut(usize::from(dialect)).into_iter().for_each(|seen| *seen = true);
+    let seen = nodes.iter().filter_map(dialect).fold(0_u32, |seen, dialect| seen | 1 << dialect);
+    let dialects = DIALECTS.iter().enumerate().filter(|(position, _)| seen >> position & 1 == 1);
+    let mut names: Vec<_> = dialects.map(|(_, dialect)| dialect.name).collect();
+    names.dedup();
+    match names.as_slice() {
+        [] => Text::new_static("OpenTelemetry"),
+        [name] => Text::new_static(name),
+        _ => names.join(", ").into(),
     }
-    let mut names = DIALECTS.iter().zip(is_seen).filter(|(_, seen)| *seen).map(|(dialect, _)| dialect.name);
-    let first = Text::new_static(names.next().unwrap_or("OpenTelemetry"));
-    names.fold(first, |names, name| format!("{names}, {name}").into())
 }
 
-fn missing(nodes: &[Node<'_>]) -> Vec<String> {
-    let calls = nodes.iter().filter_map(|node| Some((node.tool_call()?, node)));
-    let bare: Vec<_> = calls.filter(|(call, _)| matches!(call.args, Stored::Unrecorded)).collect();
-    let Some(dialect) = bare.first().and_then(|(call, _)| DIALECTS.get(usize::from(call.dialect))) else {
-        return Vec::new();
+fn missing(nodes: &[Node<'_>], run: &Run, needs: &Needs) -> Vec<String> {
+    let is_bare = |call: &&upheld_model::Call| call.args == Payload::Unrecorded && needs.args.contains(&call.tool);
+    let bare: Vec<_> = run.calls().iter().filter(is_bare).collect();
+    let Some(first) = bare.first() else { return Vec::new() };
+    let span = nodes.iter().find(|node| node.tool_call().is_some_and(|call| call.tool == first.tool));
+    let setting = match span.and_then(Node::tool_call) {
+        Some(call) if call.args.is_recorded() => "they were cut short, so raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+        _ => {
+            let dialect = span.into_iter().chain(nodes).find_map(dialect).and_then(|dialect| DIALECTS.get(dialect));
+            dialect.map_or("", |dialect| dialect.content_setting)
+        }
     };
-    let tools: indexmap::IndexSet<_> = bare.iter().map(|(call, node)| safe(node.batch().text(call.tool))).collect();
+    let tools: indexmap::IndexSet<_> = bare.iter().map(|call| safe(&call.tool)).collect();
     let (count, tools) = (counted(bare.len(), "call"), listed(tools, ", "));
-    vec![format!("the arguments of {count} ({tools}) were not recorded: {}", dialect.content_setting)]
+    vec![format!("the arguments of {count} ({tools}) were not recorded: {setting}")]
 }

@@ -3,14 +3,18 @@
 use foldhash::HashMap;
 use upheld_model::{Nanos, StepKind};
 
-use crate::spans::batch::{Activity, Batch, Fact, ModelCall, ToolCall};
+use super::acts::{Act, Model, Tool};
+use super::{logs, merge};
+use crate::spans::batch::{Activity, Batch, Fact, Part};
 use crate::spans::{Shelf, Trace};
 
-pub(super) struct Node<'t> {
-    pub(super) fact: &'t Fact,
+pub(in crate::spans) struct Node<'t> {
+    pub(in crate::spans) fact: &'t Fact,
     pub(super) shelf: &'t Shelf,
+    pub(super) act: Act<'t>,
     /// Its position among the run's traces.
     pub(super) trace: usize,
+    pub(super) parent: Option<usize>,
     pub(super) agent: Option<&'t str>,
     /// The nearest agent call or tool call around it.
     pub(super) scope: Option<usize>,
@@ -18,13 +22,15 @@ pub(super) struct Node<'t> {
 }
 
 /// In order of start. Ties are broken by content, and a span that was sent twice is kept once.
-pub(super) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
+pub(in crate::spans) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
     let facts = traces.iter().enumerate().flat_map(|(trace, own)| own.facts().map(move |found| (trace, found)));
     let mut nodes: Vec<Node<'_>> = facts
         .map(|(trace, (fact, shelf))| Node {
             fact,
             shelf,
+            act: Act::Other,
             trace,
+            parent: None,
             agent: shelf.batch.some_text(fact.agent),
             scope: None,
             is_in_tool: false,
@@ -36,33 +42,46 @@ pub(super) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
         by_start.then_with(|| (one.tie_breaker(), trace_id(one)).cmp(&(other.tie_breaker(), trace_id(other))))
     };
     nodes.sort_by(order);
-    nodes.dedup_by(|one, other| one.fact.id.is_given() && order(one, other).is_eq());
-    inherit(&mut nodes);
+    let has_identity = |node: &Node<'_>| node.fact.id.is_given() || matches!(node.fact.activity, Activity::Log(_));
+    nodes.dedup_by(|one, other| has_identity(one) && order(one, other).is_eq());
+    nodes.iter_mut().for_each(|node| node.act = Act::of(node.fact, node.shelf));
+    let descent = link(&mut nodes);
+    logs::attach(&mut nodes);
+    inherit(&mut nodes, &descent);
+    merge::merge(&mut nodes, &descent);
+    inherit(&mut nodes, &descent);
     nodes
 }
 
-/// Parents mostly start before their children, but clocks differ, so each span's ancestors are settled first.
-fn inherit(nodes: &mut [Node<'_>]) {
+/// Gives each span with its parent, after that parent's own pair. Parents mostly start first, but clocks differ.
+fn link(nodes: &mut [Node<'_>]) -> Vec<(usize, usize)> {
     let identified = nodes.iter().enumerate().filter(|(_, node)| node.fact.id.is_given());
     let mut positions = HashMap::with_capacity_and_hasher(nodes.len(), Default::default());
     positions.extend(identified.map(|(position, node)| ((node.trace, node.fact.id), position)));
     let mut is_visited = vec![false; nodes.len()];
-    let mut unsettled = Vec::new();
+    let (mut descent, mut unsettled) = (Vec::with_capacity(nodes.len()), Vec::new());
     for first in 0..nodes.len() {
         let mut next = Some(first);
         // Marking on the way up also ends a cycle of parents.
         while let Some((position, visited @ false)) = next.and_then(|at| Some((at, is_visited.get_mut(at)?))) {
             *visited = true;
-            next = nodes.get(position).and_then(|node| positions.get(&(node.trace, node.fact.parent)).copied());
+            let Some(node) = nodes.get_mut(position) else { break };
+            next = positions.get(&(node.trace, node.fact.parent)).copied();
+            node.parent = next;
             unsettled.extend(next.map(|parent| (position, parent)));
         }
-        while let Some((position, above)) = unsettled.pop() {
-            let Ok([child, parent]) = nodes.get_disjoint_mut([position, above]) else { continue };
-            let is_tool = parent.tool_call().is_some();
-            child.agent = child.agent.or(parent.agent);
-            child.scope = if is_tool || parent.is_agent_call() { Some(above) } else { parent.scope };
-            child.is_in_tool = is_tool || parent.is_in_tool;
-        }
+        descent.extend(unsettled.drain(..).rev());
+    }
+    descent
+}
+
+fn inherit(nodes: &mut [Node<'_>], descent: &[(usize, usize)]) {
+    for &(position, above) in descent {
+        let Ok([child, parent]) = nodes.get_disjoint_mut([position, above]) else { continue };
+        let is_tool = parent.tool_call().is_some();
+        child.agent = child.agent.or(parent.agent);
+        child.scope = if is_tool || parent.is_agent_call() { Some(above) } else { parent.scope };
+        child.is_in_tool = is_tool || parent.is_in_tool;
     }
 }
 
@@ -71,12 +90,12 @@ impl<'t> Node<'t> {
         &self.shelf.batch
     }
 
-    pub(super) fn tool_call(&self) -> Option<&'t ToolCall> {
-        if let Activity::Tool(call) = &self.fact.activity { Some(call) } else { None }
+    pub(in crate::spans) fn tool_call(&self) -> Option<&Tool<'t>> {
+        if let Act::Tool(call) = &self.act { Some(call) } else { None }
     }
 
-    pub(super) fn model_call(&self) -> Option<&'t ModelCall> {
-        if let Activity::Model(call) = &self.fact.activity { Some(call) } else { None }
+    pub(in crate::spans) fn model_call(&self) -> Option<&Model<'t>> {
+        if let Act::Model(call) = &self.act { Some(call) } else { None }
     }
 
     pub(super) fn is_agent_call(&self) -> bool {
@@ -91,12 +110,26 @@ impl<'t> Node<'t> {
     /// At one instant an agent starts before its model call, and that before the tools which it asks for.
     fn tie_breaker(&self) -> impl Ord + use<'t> {
         let batch = self.batch();
-        let (rank, content) = match self.fact.activity {
-            Activity::Other => (0, [""; 3]),
-            Activity::Step { .. } => (1, [""; 3]),
-            Activity::Model(_) => (2, [""; 3]),
-            Activity::Tool(call) => (3, [batch.text(call.tool), batch.text(call.call_id), batch.written(call.args)]),
+        let (rank, content, print) = match self.fact.activity {
+            Activity::Other | Activity::Embedding(_) => (0, [""; 3], 0),
+            Activity::Step { .. } => (1, [""; 3], 0),
+            Activity::Model(_) => (2, [""; 3], 0),
+            Activity::Tool(call) => (3, [batch.text(call.tool), batch.text(call.call_id), batch.written(call.args)], 0),
+            Activity::Handoff(tool) => (3, [batch.text(tool), "", ""], 0),
+            Activity::Log(call) => {
+                let (mut rank, mut id, mut print) = (4, "", 0);
+                for (_, part) in Model::of(&call, self.fact, self.shelf).history() {
+                    match part {
+                        Part::Response { call_id, .. } => (rank, id) = (5, batch.text(call_id)),
+                        Part::Print { answered, unanswered } => {
+                            (rank, print) = (if answered == 0 { 5 } else { rank }, answered ^ unanswered);
+                        }
+                        _ => {}
+                    }
+                }
+                (if call.output.is_some() { 6 } else { rank }, [id, "", ""], print)
+            }
         };
-        (rank, self.fact.end, self.fact.id, content)
+        (rank, self.fact.end, self.fact.id, self.fact.parent, content, print)
     }
 }

@@ -1,38 +1,45 @@
 //! Finds the model call that asked for each tool call, and the requests that no span answers.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use foldhash::HashMap;
-use upheld_model::text::safe;
+use upheld_model::text::{folded, safe};
 use upheld_model::{Gap, Nanos};
 
+use super::acts::{Act, Held, Model, Source};
+use super::recover::{self, Response};
 use super::tree::Node;
-use crate::spans::batch::{ModelCall, Part};
+use crate::spans::batch::Part;
+use crate::spans::messages::ANSWER_TOOLS;
 
 /// Some exporters round start times to this.
 pub(super) const ROUNDING: Nanos = 1_000_000;
-
-/// The tools that frameworks add for a model to hand in its answer. They leave no span.
-const ANSWER_TOOLS: [&str; 2] = ["final_result", "final_answer"];
 
 pub(super) struct Turns<'t> {
     /// One for each model call, in order.
     pub(super) turns: Vec<Turn<'t>>,
     /// One for each tool call, in order of start.
     pub(super) seats: Vec<Seat>,
+    pub(super) requests: Vec<Request<'t>>,
 }
 
 pub(super) struct Turn<'t> {
     /// The node of its model call.
     pub(super) node: usize,
-    pub(super) model: &'t ModelCall,
+    pub(super) model: &'t Model<'t>,
     /// The node of the same agent's next model call.
     pub(super) next: Option<usize>,
     pub(super) calls: usize,
-    previous: Option<usize>,
+    pub(super) previous: Option<usize>,
+    /// What it asked for.
+    pub(super) requests: Range<usize>,
+    /// The calls that only its history shows.
+    pub(super) past: Range<usize>,
 }
 
 pub(super) struct Seat {
+    /// Its span or, for a call that has none, the model call that asked for it.
     pub(super) node: usize,
     /// `None` where a program made the call.
     pub(super) turn: Option<usize>,
@@ -40,46 +47,53 @@ pub(super) struct Seat {
     pub(super) request: Option<usize>,
 }
 
-struct Request<'t> {
-    turn: usize,
-    tool: &'t str,
-    call_id: &'t str,
-    is_answered: bool,
+pub(super) struct Request<'t> {
+    pub(super) turn: usize,
+    pub(super) tool: &'t str,
+    pub(super) call_id: &'t str,
+    pub(super) args: Held<'t>,
+    /// Whether a span shows what became of it.
+    pub(super) is_answered: bool,
+    /// For a call from before the trace began, its position in the history.
+    pub(super) place: usize,
+    pub(super) response: Option<Response<'t>>,
 }
 
-pub(super) fn find<'t>(nodes: &[Node<'t>], gaps: &mut Vec<Gap>) -> Turns<'t> {
+pub(super) fn find<'t>(nodes: &'t [Node<'t>], gaps: &mut Vec<Gap>) -> Turns<'t> {
     let (mut found, mut requests) = by_clock(nodes);
     found.answer_by_id(nodes, &mut requests);
     found.answer_by_name(nodes, &mut requests);
+    found.answer_handoffs(nodes, &mut requests);
+    if found.seats.is_empty() {
+        recover::recover(&mut found, &mut requests, gaps);
+    }
     for seat in &mut found.seats {
         match seat.turn.and_then(|turn| found.turns.get_mut(turn)) {
             Some(turn) if turn.model.asked != Some(false) => turn.calls += 1,
             _ => seat.turn = None,
         }
     }
-    found.report_gaps(nodes, &requests, gaps);
-    found
+    found.report_gaps(&requests, gaps);
+    Turns { requests, ..found }
 }
 
 /// Seats each tool call in the newest turn of its agent.
-fn by_clock<'t>(nodes: &[Node<'t>]) -> (Turns<'t>, Vec<Request<'t>>) {
+fn by_clock<'t>(nodes: &'t [Node<'t>]) -> (Turns<'t>, Vec<Request<'t>>) {
     let (mut turns, mut seats, mut requests) = (Vec::<Turn<'t>>::new(), Vec::new(), Vec::new());
     let mut newest = HashMap::default();
     let mut has_call = Vec::new();
     for (position, node) in nodes.iter().enumerate() {
         if let Some(model) = node.model_call() {
-            let (turn, batch) = (turns.len(), node.batch());
+            let (turn, first) = (turns.len(), requests.len());
             let previous = newest.insert((node.scope, node.agent), turn);
             if node.agent.is_some() && node.scope.is_none() {
                 newest.insert((None, None), turn);
             }
             previous.and_then(|previous| turns.get_mut(previous)).into_iter().for_each(|own| own.next = Some(position));
-            turns.push(Turn { node: position, model, next: None, calls: 0, previous });
+            requests.extend(model.answer().filter_map(|(source, part)| Request::of(source, part, turn)));
+            let requests = first..requests.len();
+            turns.push(Turn { node: position, model, next: None, calls: 0, previous, requests, past: 0..0 });
             has_call.push(false);
-            requests.extend(batch.parts(model.parts).iter().filter_map(|part| {
-                let Part::Request { tool, call_id } = *part else { return None };
-                Some(Request { turn, tool: batch.text(tool), call_id: batch.text(call_id), is_answered: false })
-            }));
         } else if node.tool_call().is_some() {
             let mut turn = newest.get(&(node.scope, node.agent)).or_else(|| newest.get(&(node.scope, None))).copied();
             // Where start times are rounded, a call may tie with the model call that came after it.
@@ -96,7 +110,7 @@ fn by_clock<'t>(nodes: &[Node<'t>]) -> (Turns<'t>, Vec<Request<'t>>) {
             seats.push(Seat { node: position, turn, request: None });
         }
     }
-    (Turns { turns, seats }, requests)
+    (Turns { turns, seats, requests: Vec::new() }, requests)
 }
 
 impl<'t> Turns<'t> {
@@ -105,7 +119,7 @@ impl<'t> Turns<'t> {
         let mut open: HashMap<_, Vec<usize>> = HashMap::with_capacity_and_hasher(requests.len(), Default::default());
         let mut made = 0;
         for seat in &mut self.seats {
-            let Some((node, call)) = nodes.get(seat.node).and_then(|node| Some((node, node.tool_call()?))) else {
+            let Some(call) = nodes.get(seat.node).and_then(Node::tool_call) else {
                 continue;
             };
             let is_earlier =
@@ -116,7 +130,7 @@ impl<'t> Turns<'t> {
                 }
                 made += 1;
             }
-            let key = (node.batch().text(call.call_id), node.batch().text(call.tool));
+            let key = (call.call_id, call.tool);
             seat.answer(open.get_mut(&key).and_then(Vec::pop), requests);
         }
     }
@@ -128,13 +142,48 @@ impl<'t> Turns<'t> {
             open.entry((Some(request.turn), request.tool)).or_default().push_back(position);
         }
         for seat in self.seats.iter_mut().filter(|seat| seat.request.is_none()) {
-            let tool = nodes.get(seat.node).and_then(|node| Some(node.batch().text(node.tool_call()?.tool)));
+            let tool = nodes.get(seat.node).and_then(|node| Some(node.tool_call()?.tool));
             let request = open.get_mut(&(seat.turn, tool.unwrap_or_default())).and_then(VecDeque::pop_front);
+            seat.answer(request, requests);
+        }
+
+        // A graph may run its tools in another branch than its model.
+        let mut open: HashMap<_, VecDeque<usize>> = HashMap::default();
+        for (position, request) in requests.iter().enumerate().filter(|(_, request)| !request.is_answered) {
+            open.entry(request.tool).or_default().push_back(position);
+        }
+        for seat in self.seats.iter_mut().filter(|seat| seat.turn.is_none()) {
+            let Some(node) = nodes.get(seat.node).filter(|node| !node.is_in_tool) else { continue };
+            let is_earlier = |position: &mut usize| {
+                let turn = requests.get(*position).and_then(|request| self.turns.get(request.turn));
+                turn.is_some_and(|turn| turn.node < seat.node)
+            };
+            let request = node.tool_call().and_then(|call| open.get_mut(call.tool)?.pop_front_if(is_earlier));
             seat.answer(request, requests);
         }
     }
 
-    fn report_gaps(&self, nodes: &[Node<'_>], requests: &[Request<'_>], gaps: &mut Vec<Gap>) {
+    /// A handoff answers the request with its name, or else the only one of its turn that nothing else answers.
+    fn answer_handoffs(&self, nodes: &[Node<'t>], requests: &mut [Request<'t>]) {
+        let mut newest = HashMap::default();
+        let mut turns = self.turns.iter();
+        for node in nodes {
+            match node.act {
+                Act::Model(_) => drop(newest.insert(node.scope, turns.next())),
+                Act::Handoff(tool) => {
+                    let asked =
+                        newest.remove(&node.scope).flatten().and_then(|own| requests.get_mut(own.requests.clone()));
+                    let mut open: Vec<_> = asked.into_iter().flatten().filter(|request| !request.is_answered).collect();
+                    let (is_only, tool) = (open.len() == 1, folded(tool));
+                    let request = open.iter_mut().find(|request| is_only || folded(request.tool) == tool);
+                    request.into_iter().for_each(|request| request.is_answered = true);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn report_gaps(&self, requests: &[Request<'_>], gaps: &mut Vec<Gap>) {
         let unanswered =
             requests.iter().filter(|request| !request.is_answered && !ANSWER_TOOLS.contains(&request.tool));
         let tools: indexmap::IndexSet<&str> = unanswered.map(|request| request.tool).collect();
@@ -146,14 +195,18 @@ impl<'t> Turns<'t> {
             ),
         }));
 
-        let has_requests = |turn: &Turn<'_>| {
-            let parts = nodes.get(turn.node).map(|node| node.batch().parts(turn.model.parts)).unwrap_or_default();
-            parts.iter().any(|part| matches!(part, Part::Request { .. }))
-        };
-        if self.turns.iter().any(|turn| turn.model.asked == Some(true) && turn.calls == 0 && !has_requests(turn)) {
-            let reason = "a model call ended by asking for tools, but no span shows them: export the tool spans too";
+        if self.turns.iter().any(|turn| turn.model.asked == Some(true) && turn.calls == 0 && turn.requests.is_empty()) {
+            let reason = "a model call ended by asking for tools, but no span shows them: export the tool spans, or the messages or log records too";
             gaps.push(Gap { tool: None, reason: reason.to_owned() });
         }
+    }
+}
+
+impl<'t> Request<'t> {
+    pub(super) fn of(source: Source<'t>, part: Part, turn: usize) -> Option<Self> {
+        let Part::Request { tool, call_id, args } = part else { return None };
+        let (tool, call_id, args) = (source.text(tool), source.text(call_id), source.hold(args));
+        Some(Self { turn, tool, call_id, args, is_answered: false, place: 0, response: None })
     }
 }
 

@@ -1,77 +1,90 @@
-//! The OpenTelemetry semantic conventions for generative AI.
+//! The OpenTelemetry semantic conventions for generative AI, current and older.
+
+use std::borrow::Cow;
 
 use upheld_model::StepKind;
 
-use super::{Dialect, Keeper};
+use super::{Dialect, Keeper, Reading, ToolSpan, events, keeper};
 use crate::field::Field;
-use crate::spans::batch::{Activity, ModelCall, ToolCall};
-use crate::spans::{Span, messages};
+use crate::spans::Span;
+use crate::spans::batch::{Activity, ModelCall};
+use crate::spans::messages::{Speaker, flat};
 
 pub(super) const DIALECT: Dialect = Dialect {
     name: "OpenTelemetry GenAI",
-    content_setting: "have the instrumentation record `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`",
+    content_setting: "have the instrumentation record `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`; \
+                      most do with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT",
     read,
 };
 
-fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Result<Option<Activity>, String> {
+pub(super) fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Reading {
     let attributes = &span.attributes;
-    let operation = attributes.only("gen_ai.operation.name")?.and_then(Field::text);
-    let mut step = |kind, name: Option<&str>| {
-        let name = keeper.batch.keep_some(keeper.needs.steps.then(|| name.unwrap_or(&span.name)));
-        Activity::Step { kind, name }
-    };
-    // The conventions name a span after its operation, which serves where the attribute was left out.
-    let from_name = || span.name.split(' ').next().filter(|word| *word == "execute_tool");
-    Ok(Some(match operation.as_deref().or_else(from_name) {
-        Some("execute_tool") => Activity::Tool(tool_call(span, keeper)?),
-        Some("chat" | "generate_content" | "text_completion") => Activity::Model(model_call(span, keeper)),
-        Some("invoke_agent") => step(StepKind::Agent, attributes.text("gen_ai.agent.name").as_deref()),
-        Some("retrieval") => step(StepKind::Retrieval, None),
-        _ if attributes.get("gen_ai.tool.name").is_some() => Activity::Tool(tool_call(span, keeper)?),
+    if let Some(tool) = tool_name(span)? {
+        return Ok(Some(keeper.tool(span, tool_span(span, &tool)?)));
+    }
+    Ok(Some(match attributes.text("gen_ai.operation.name").as_deref() {
+        Some(operation) if is_model_call(operation) => Activity::Model(model_call(span, keeper)),
+        Some("invoke_agent") => keeper.step(span, StepKind::Agent, attributes.text("gen_ai.agent.name").as_deref()),
+        Some("retrieval") => keeper.step(span, StepKind::Retrieval, None),
+        Some("embeddings") => Activity::Embedding(keeper::tokens(span)),
+        Some("agent_handoff") => keeper.handoff(""),
+        _ if keeper::tokens(span).is_given()
+            || attributes.has("gen_ai.output.messages")
+            || attributes.has("gen_ai.completion.0.role") =>
+        {
+            Activity::Model(ModelCall { is_presumed: true, ..model_call(span, keeper) })
+        }
         _ => return Ok(None),
     }))
 }
 
-fn tool_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Result<ToolCall, String> {
-    let (attributes, Keeper { batch, needs, dialect }) = (&span.attributes, keeper);
-    let named = attributes.only("gen_ai.tool.name")?.and_then(Field::text);
-    let tool = named.as_deref().or_else(|| span.name.strip_prefix("execute_tool ")).unwrap_or_default();
-    Ok(ToolCall {
-        tool: batch.keep(tool),
-        call_id: batch.keep_some(attributes.text("gen_ai.tool.call.id")),
-        args: batch.store(attributes.only("gen_ai.tool.call.arguments")?, needs.args.contains(tool)),
-        result: batch.store(attributes.only("gen_ai.tool.call.result")?, needs.results.contains(tool)),
-        has_failed: span.has_failed || attributes.text("error.type").is_some(),
-        dialect: *dialect,
-        line: span.line as u32,
+/// Semantic Kernel adds the endpoint, as in `chat.completions`.
+fn is_model_call(operation: &str) -> bool {
+    matches!(operation, "chat" | "generate_content" | "text_completion") || operation.starts_with("chat.")
+}
+
+/// The tool that a span executes, if it does. The name is empty where it was left out.
+pub(super) fn tool_name<'s>(span: &'s Span<'_>) -> Result<Option<Cow<'s, str>>, String> {
+    let operation = span.attributes.only("gen_ai.operation.name")?.and_then(Field::text);
+    let is_tool = match operation.as_deref() {
+        Some("execute_tool") => true,
+        Some(other) if is_model_call(other) || matches!(other, "invoke_agent" | "retrieval") => return Ok(None),
+        Some(_) => false,
+        // The conventions name a span after its operation, which serves where the attribute was left out.
+        None => span.name.split(' ').next() == Some("execute_tool"),
+    };
+    let named = span.attributes.only("gen_ai.tool.name")?.map(|name| name.text().unwrap_or_default());
+    Ok(named.or_else(|| is_tool.then(|| span.name.strip_prefix("execute_tool ").unwrap_or_default().into())))
+}
+
+pub(super) fn tool_span<'a>(span: &Span<'a>, tool: &'a str) -> Result<ToolSpan<'a>, String> {
+    let attributes = &span.attributes;
+    Ok(ToolSpan {
+        tool,
+        call_id: attributes.get("gen_ai.tool.call.id"),
+        args: attributes.first_of(&["gen_ai.tool.call.arguments", "gen_ai.tool.arguments", "gen_ai.tool.input"])?,
+        result: attributes.first_of(&["gen_ai.tool.call.result", "gen_ai.tool.result", "gen_ai.tool.output"])?,
+        ..ToolSpan::default()
     })
 }
 
-fn model_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> ModelCall {
-    let (attributes, Keeper { batch, needs, dialect }) = (&span.attributes, keeper);
-    let (mut input, mut requests) = (None, None);
-    let parts = batch.keep_parts(|batch| {
-        let list = |key| attributes.get(key).and_then(Field::document);
-        if needs.messages {
-            input = list("gen_ai.input.messages").and_then(|list| messages::keep_input(&list, batch));
+pub(super) fn model_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> ModelCall {
+    let (attributes, mut call) = (&span.attributes, keeper.model(span));
+    if keeper.wants_input() {
+        if let field @ Some(_) = attributes.get("gen_ai.input.messages").or_else(|| attributes.get("gen_ai.prompt")) {
+            keeper.input_field(span, &mut call, field);
+        } else if let Some(items) = flat(attributes, "gen_ai.prompt.", Speaker::Other) {
+            keeper.input(span, &mut call, &items);
+        } else {
+            keeper.input_documents(span, &mut call, &mut events::input(span));
         }
-        let keeps_text = needs.messages || needs.output;
-        requests = list("gen_ai.output.messages").and_then(|list| messages::keep_output(&list, keeps_text, batch));
-    });
-    let finish_reasons = attributes.get("gen_ai.response.finish_reasons");
-    let signalled = finish_reasons.map(|reasons| crate::transcripts::asks_for_tools(&reasons.written()));
-    let tokens = |key| u32::try_from(attributes.get(key)?.count()?).ok();
-    let cost = ["gen_ai.usage.cost", "operation.cost"].iter().find_map(|key| attributes.get(key)?.number());
-    ModelCall {
-        name: batch.keep_some(needs.steps.then_some(&span.name)),
-        parts,
-        input_tokens: tokens("gen_ai.usage.input_tokens"),
-        output_tokens: tokens("gen_ai.usage.output_tokens"),
-        cost: batch.keep_some(cost.map(|cost| cost.to_string())),
-        // Gemini finishes with `stop` even when it asks for tools, so only the messages can say that it did not.
-        asked: if signalled == Some(true) { signalled } else { requests.map(|count| count > 0) },
-        has_input: input.is_some(),
-        has_output: requests.is_some(),
-        dialect: *dialect,
     }
+    if let field @ Some(_) = attributes.get("gen_ai.output.messages").or_else(|| attributes.get("gen_ai.completion")) {
+        keeper.output_field(span, &mut call, field);
+    } else if let Some(items) = flat(attributes, "gen_ai.completion.", Speaker::Assistant) {
+        keeper.output(span, &mut call, &items);
+    } else {
+        keeper.output_documents(span, &mut call, &mut events::output(span));
+    }
+    call
 }
