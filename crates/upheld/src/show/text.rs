@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use upheld_model::text::{counted, escaped, safe};
-use upheld_model::{Outcome, Usage};
+use upheld_model::{Gap, Outcome, Usage};
 use upheld_read::Recording;
 
 use crate::Palette;
@@ -32,7 +32,9 @@ pub(super) fn write(recording: &Recording, palette: Palette, out: &mut dyn Write
     }
 
     let output = payload(&run.output).map(|output| ("output", output));
-    let gaps = run.gaps.iter().map(|gap| ("gap", gap.reason.clone()));
+    // Most traces leave out the model's input, and a rule that needs it says so itself.
+    let gaps =
+        run.gaps.iter().filter(|gap| gap.tool.as_deref() != Some(Gap::USER)).map(|gap| ("gap", gap.reason.clone()));
     let missing = recording.missing.iter().map(|missing| ("missing", missing.clone()));
     let remarks: Vec<_> = output.into_iter().chain(gaps).chain(missing).collect();
     if !calls.is_empty() && !remarks.is_empty() {
