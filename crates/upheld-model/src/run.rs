@@ -16,6 +16,8 @@ pub type Nanos = i64;
 pub struct Run {
     pub id: Text,
     pub usage: Usage,
+    /// What it is known to have spent, even where `usage` is not known in full.
+    pub spent_at_least: Spent,
     /// The structured output if there is one, or else the last answer.
     pub output: Payload,
     /// The folder that the agent worked in.
@@ -146,6 +148,19 @@ pub struct Usage {
     pub output_tokens: Option<u64>,
     pub total_tokens: Option<u64>,
     pub cost_usd: Option<Number>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Spent {
+    pub tokens: u64,
+    pub cost_usd: Number,
+}
+
+impl Spent {
+    pub fn add(&mut self, tokens: impl IntoIterator<Item = u64>, cost_usd: Option<&Number>) {
+        self.tokens = tokens.into_iter().fold(self.tokens, u64::saturating_add);
+        cost_usd.into_iter().for_each(|cost| self.cost_usd = &self.cost_usd + cost);
+    }
 }
 
 /// A sign that the agent made calls which the run does not contain. No rule that they could change passes.

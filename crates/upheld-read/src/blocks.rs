@@ -5,10 +5,11 @@
 
 use std::io::{self, Read};
 
+use upheld_model::Text;
 use upheld_model::limits::DOCUMENT_BYTES;
 
 use crate::Options;
-use crate::containers::otlp_protobuf;
+use crate::containers::{otlp_json, otlp_protobuf};
 use crate::source::Stream;
 
 /// Small enough to stay in a core's cache from reading to parsing.
@@ -36,6 +37,8 @@ pub(crate) enum Block<'b> {
     /// A document past the limit was passed over.
     TooLarge {
         lines: usize,
+        /// Those that its start names.
+        traces: Vec<Text>,
         /// Its end was not found soon, so reading stopped.
         was_last: bool,
     },
@@ -82,6 +85,7 @@ impl<'a> Blocks<'a> {
     fn pass_over(&mut self, buffer: &mut Buffer) -> io::Result<Block<'static>> {
         let count_lines = |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).count();
         let mut lines = 0;
+        let traces = otlp_json::traces_named_in(buffer.content().get(..BLOCK_BYTES).unwrap_or_default()).collect();
         let blocks = if self.is_protobuf == Some(true) { 0 } else { DOCUMENT_BYTES / BLOCK_BYTES };
         for _ in 0..blocks {
             // The last bytes may be the first half of a joint.
@@ -93,11 +97,11 @@ impl<'a> Blocks<'a> {
             if let Some(end) = joint.or(self.stream.is_none().then_some(buffer.filled)) {
                 let (passed, rest) = buffer.content().split_at(end);
                 self.rest = rest.to_vec();
-                return Ok(Block::TooLarge { lines: lines + count_lines(passed), was_last: false });
+                return Ok(Block::TooLarge { lines: lines + count_lines(passed), traces, was_last: false });
             }
         }
         self.stream = None;
-        Ok(Block::TooLarge { lines, was_last: true })
+        Ok(Block::TooLarge { lines, traces, was_last: true })
     }
 
     /// Adds a block's worth of bytes, or all that are left.
@@ -138,19 +142,16 @@ impl Buffer {
     }
 }
 
-/// The places from `from` on where a line starts with an opening bracket.
-pub(crate) fn opening_lines(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
-    let from = from.saturating_sub(1);
-    let line_starts = memchr::memchr_iter(b'\n', bytes.get(from..).unwrap_or_default()).map(move |at| from + at + 1);
-    line_starts.filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
-}
-
 fn last_joint(bytes: &[u8], from: usize) -> Option<usize> {
     joints(bytes, from).next_back()
 }
 
 /// The places from `from` on where a document certainly starts.
-pub(crate) fn joints(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
+fn joints(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
     let follows_closer = |before: &[u8]| matches!(before.trim_ascii_end().last(), Some(b'}' | b']'));
-    opening_lines(bytes, from).filter(move |start| bytes.get(..*start).is_some_and(follows_closer))
+    let from = from.saturating_sub(1);
+    let line_starts = memchr::memchr_iter(b'\n', bytes.get(from..).unwrap_or_default()).map(move |at| from + at + 1);
+    line_starts
+        .filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
+        .filter(move |start| bytes.get(..*start).is_some_and(follows_closer))
 }

@@ -1,14 +1,14 @@
 //! Finds the JSON documents of a block, recognises each, and goes on after a broken one.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 
-use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, replace_lone_surrogates};
+use upheld_model::json::{self, Cursor, JsonError, JsonErrorKind, Kind, replace_lone_surrogates};
 
 use crate::ReadError;
-use crate::blocks::{joints, opening_lines};
 use crate::containers::{console, jaeger, otlp_json};
 use crate::formats::not_read;
-use crate::harvest::{Find, Harvest, Harvester};
+use crate::harvest::{Harvest, Harvester};
 use crate::members::Members;
 use crate::transcripts::{self, Script, Tree};
 
@@ -19,6 +19,8 @@ const NOT_TEXT: u8 = 0;
 pub(crate) struct Place<'a> {
     block: &'a str,
     start: usize,
+    /// How many bytes of the document have yielded what is kept even if the rest is broken.
+    kept: Cell<usize>,
 }
 
 impl Place<'_> {
@@ -26,6 +28,18 @@ impl Place<'_> {
     pub(crate) fn line(&self, cursor: &Cursor<'_>, harvester: &mut Harvester<'_>) -> usize {
         harvester
             .line_at(self.block.as_bytes(), cursor.rest().as_ptr().addr().saturating_sub(self.block.as_ptr().addr()))
+    }
+
+    /// An error at an offset of the document.
+    fn error(&self, message: String, offset: usize, harvester: &mut Harvester<'_>) -> ReadError {
+        let (block, at) = (self.block.as_bytes(), self.start + offset);
+        let line_start = block.get(..at).and_then(|before| memchr::memrchr(b'\n', before)).map_or(0, |end| end + 1);
+        let line = harvester.line_at(block, line_start);
+        ReadError::new(&harvester.source, message).at(
+            block.get(line_start..).unwrap_or_default(),
+            at - line_start,
+            line,
+        )
     }
 }
 
@@ -40,11 +54,13 @@ pub(crate) fn harvest_text(text: &str, harvester: &mut Harvester<'_>) -> Harvest
     let mut block = Cow::Borrowed(text);
     let mut next = 0;
     while let Some(rest) = block.get(next..).map(skip_filler).filter(|rest| !rest.is_empty()) {
-        let place = Place { block: &block, start: block.len() - rest.len() };
+        let place = Place { block: &block, start: block.len() - rest.len(), kept: Cell::new(0) };
         let mut cursor = Cursor::new(rest);
-        next = match harvester.document(|harvester| read(&mut cursor, &place, harvester)) {
+        let before = harvester.mark();
+        next = match read(&mut cursor, &place, harvester) {
             Ok(()) => place.start + cursor.offset(),
             Err(error) if error.kind == JsonErrorKind::LoneSurrogate && matches!(block, Cow::Borrowed(_)) => {
+                harvester.roll_back(before);
                 block = Cow::Owned(replace_lone_surrogates(&block));
                 next
             }
@@ -72,7 +88,7 @@ fn read(cursor: &mut Cursor<'_>, place: &Place<'_>, harvester: &mut Harvester<'_
     let mut tree = Tree::default();
     match cursor.kind()? {
         Kind::Array => read_array(cursor, place, &mut tree, true, harvester),
-        _ => read_object(cursor, place, &mut tree, None, harvester),
+        _ => harvester.document(|harvester| read_object(cursor, place, &mut tree, None, harvester)),
     }
 }
 
@@ -86,14 +102,32 @@ fn read_array<'a>(
 ) -> Result<(), JsonError> {
     let (start, line) = (cursor.offset(), place.line(cursor, harvester));
     let mut list = Script::new(&harvester.options.needs);
-    let mut is_empty = true;
+    let (mut is_empty, mut has_failed) = (true, false);
     cursor.array(|cursor| {
         is_empty = false;
-        match cursor.kind()? {
+        let item = cursor.offset();
+        if may_nest && list.is_empty() {
+            place.kept.set(item);
+        }
+        let read = harvester.document(|harvester| match cursor.kind()? {
             Kind::Array if may_nest => read_array(cursor, place, tree, false, harvester),
             _ => read_object(cursor, place, tree, Some(&mut list), harvester),
+        });
+        // An item of the wrong shape costs only itself. One error stands for all of an array's.
+        if let Err(error) = read {
+            cursor.seek(item);
+            let line = place.line(cursor, harvester);
+            harvester.add_damage(cursor.raw()?.text().as_bytes(), line);
+            if !std::mem::replace(&mut has_failed, true) {
+                let at = place.error(error.to_string(), error.offset, harvester);
+                harvester.found.errors.push(at);
+            }
         }
+        Ok(())
     })?;
+    if has_failed && !list.is_empty() {
+        list.gap("an item of the list could not be read".to_owned());
+    }
     transcripts::end_list(list, line, harvester);
     if is_empty { Err(no_trace(start, harvester)) } else { Ok(()) }
 }
@@ -159,10 +193,7 @@ fn no_trace(offset: usize, harvester: &Harvester<'_>) -> JsonError {
 /// Records the error of a document, and gives the offset to go on from.
 fn report(place: &Place<'_>, error: &JsonError, harvester: &mut Harvester<'_>) -> usize {
     let (bytes, start) = (place.block.as_bytes(), place.start);
-    let rest = bytes.get(start..).unwrap_or_default();
-    let is_pretty = matches!(rest.get(1..), Some([b'\n' | b'\r', ..]));
-    let next = if is_pretty { joints(bytes, start + 1).next() } else { opening_lines(bytes, start + 1).next() };
-    let next = next.unwrap_or(bytes.len());
+    let next = next_document(place.block, start + place.kept.get());
     let document = bytes.get(start..next).unwrap_or_default().trim_ascii_end();
 
     // A line that was cut short fails at its line break, or somewhere in the next document.
@@ -175,11 +206,20 @@ fn report(place: &Place<'_>, error: &JsonError, harvester: &mut Harvester<'_>) -
     } else {
         error.to_string()
     };
-    let line = harvester.line_at(bytes, start);
-    let error = ReadError::new(&harvester.source, message).at(document, error.offset, line);
-
-    let named = otlp_json::traces_named_in(document);
-    harvester.found.finds.extend(named.map(|trace| Find::Damage { trace, line: error.line.unwrap_or(line) }));
+    let error = place.error(message, error.offset.min(document.len()), harvester);
+    harvester.add_damage(document.get(place.kept.get()..).unwrap_or_default(), error.line.unwrap_or(0));
     harvester.found.errors.push(error);
     next
+}
+
+/// The next line that opens a document. The inner lines of a pretty-printed one are indented, and not whole.
+fn next_document(block: &str, after: usize) -> usize {
+    let rest = block.get(after..).unwrap_or_default();
+    let mut starts = memchr::memchr_iter(b'\n', rest.as_bytes()).map(|end| after + end + 1);
+    let opens_document = |start: &usize| {
+        let line = block.get(*start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
+        let is_whole = |text: &str| text.starts_with("{\"") && json::read(text, |cursor| cursor.skip()).is_ok();
+        line.trim_start_matches('\u{feff}').starts_with(['{', '[']) || is_whole(skip_filler(line))
+    };
+    starts.find(opens_document).unwrap_or(block.len())
 }

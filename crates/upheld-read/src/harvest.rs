@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use upheld_model::Text;
 
+use crate::containers::otlp_json;
 use crate::spans::{self, Batch, Span};
 use crate::transcripts::Entry;
 use crate::{Options, ReadError, Recording};
@@ -50,6 +51,13 @@ pub(crate) struct Harvester<'o> {
     counted: (usize, usize),
 }
 
+/// How much had been found at some moment.
+pub(crate) struct Mark {
+    batch: spans::Mark,
+    finds: usize,
+    errors: usize,
+}
+
 impl<'o> Harvester<'o> {
     pub(crate) fn new(options: &'o Options) -> Self {
         let (source, found) = (Text::default(), Harvest::default());
@@ -66,12 +74,24 @@ impl<'o> Harvester<'o> {
 
     /// Keeps what `read` adds only if it succeeds: part of a broken document would pass for a whole one.
     pub(crate) fn document<T, E>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
-        let mark = self.found.batch.mark();
+        let mark = self.mark();
         self.document_start = self.found.finds.len();
-        read(self).inspect_err(|_| {
-            self.found.batch.truncate(mark);
-            self.found.finds.truncate(self.document_start);
-        })
+        read(self).inspect_err(|_| self.roll_back(mark))
+    }
+
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { batch: self.found.batch.mark(), finds: self.found.finds.len(), errors: self.found.errors.len() }
+    }
+
+    pub(crate) fn roll_back(&mut self, mark: Mark) {
+        self.found.batch.truncate(mark.batch);
+        self.found.finds.truncate(mark.finds);
+        self.found.errors.truncate(mark.errors);
+    }
+
+    /// Notes that the traces which some broken JSON names may have lost spans.
+    pub(crate) fn add_damage(&mut self, broken: &[u8], line: usize) {
+        self.found.finds.extend(otlp_json::traces_named_in(broken).map(|trace| Find::Damage { trace, line }));
     }
 
     /// Fails with the reason if the span contradicts itself.

@@ -7,7 +7,7 @@ use upheld_model::limits::DOCUMENT_BYTES;
 
 use crate::blocks::{Block, Blocks, Buffer};
 use crate::containers::otlp_protobuf;
-use crate::harvest::{Harvest, Harvester};
+use crate::harvest::{Find, Harvest, Harvester};
 use crate::source::{File, Progress};
 use crate::{Options, documents};
 
@@ -86,10 +86,11 @@ impl<'a> Worker<'a> {
         let harvest = match block {
             Ok(Block::Json(bytes)) => documents::harvest(bytes, &mut self.harvester),
             Ok(Block::Protobuf(bytes)) => otlp_protobuf::harvest(bytes, &mut self.harvester),
-            Ok(Block::TooLarge { lines, was_last }) => {
+            Ok(Block::TooLarge { lines, traces, was_last }) => {
                 let rest = if was_last { ", and nothing after it was read" } else { "" };
                 let message = format!("this document is larger than {} MiB, the limit{rest}", DOCUMENT_BYTES >> 20);
-                self.harvester.failure(Some(1), message, lines)
+                let finds = traces.into_iter().map(|trace| Find::Damage { trace, line: 1 }).collect();
+                Harvest { finds, ..self.harvester.failure(Some(1), message, lines) }
             }
             Err(error) => self.harvester.failure(None, format!("cannot be read: {error}"), 0),
         };

@@ -143,3 +143,14 @@ fn a_world_beside_a_trace_is_judged_with_it() {
 
     folder.run(&["check", "-r", NO_DELETION, "--world", "world.yaml", "t.json"]).complains("no rule reads the world");
 }
+
+#[test]
+fn a_budget_is_broken_by_what_is_recorded_even_if_the_rest_is_not() {
+    let steps = r#"{"type": "llm_call", "name": "m", "result": {"input_tokens": 5000}},
+        {"type": "agent_call", "name": "a", "sub_trace": {"steps": [], "metadata": {"total_tokens": 9000, "cost_usd": 9}}}"#;
+    for metadata in ["{}", r#"{"total_tokens": 0, "cost_usd": 0.1}"#] {
+        let trace = format!(r#"{{"trace_id": "t", "metadata": {metadata}, "steps": [{steps}]}}"#);
+        check_stdin("tokens_under(100)", &trace).exits(1).prints("at least 14000");
+        check_stdin("cost_under(1)", &trace).exits(1).prints("at least 9");
+    }
+}

@@ -83,7 +83,8 @@ fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), J
         "attributes" => read_attributes(cursor, &mut span.attributes),
         "status" => cursor.object(|cursor, key| {
             let value = cursor.raw()?.unquoted();
-            span.has_failed |= key == "code" && matches!(value, "2" | "STATUS_CODE_ERROR");
+            span.has_failed |= key == "code"
+                && ["2", "2.0", "STATUS_CODE_ERROR", "ERROR"].iter().any(|error| value.eq_ignore_ascii_case(error));
             Ok(())
         }),
         "events" => cursor.array(|cursor| read_event(cursor).map(|event| span.events.push(event))),

@@ -13,7 +13,7 @@ mod threads;
 mod trace;
 
 pub(crate) use assemble::assemble;
-pub(crate) use batch::Batch;
+pub(crate) use batch::{Batch, Mark};
 pub(crate) use dialects::keep;
 pub(crate) use ids::{SpanId, trace_id};
 pub use mapping::SpanMapping;

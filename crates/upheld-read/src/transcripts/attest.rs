@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use upheld_model::json::{JsonError, JsonErrorKind, Kind};
+use upheld_model::json::{JsonError, JsonErrorKind, Kind, Raw};
 use upheld_model::text::safe;
-use upheld_model::{Call, Gap, Nanos, Needs, Outcome, Payload, Run, Step, StepKind, Text, Turn, Usage, Value, limits};
+use upheld_model::{
+    Call, Gap, Nanos, Needs, Outcome, Payload, Run, Spent, Step, StepKind, Text, Turn, Usage, Value, limits,
+};
 
 use super::{Origin, asks_for_tools};
 use crate::field::Field;
@@ -18,24 +20,21 @@ const NANOS_PER_MILLI: Nanos = 1_000_000;
 
 pub(super) fn recognises(document: &Members<'_>) -> bool {
     let has_steps = document.get("steps").is_some_and(|steps| steps.kind() == Kind::Array);
-    has_steps && (document.get("trace_id").is_some() || version(document).is_some())
-}
-
-fn version(document: &Members<'_>) -> Option<u64> {
-    Field::Json(document.get("schema_version")?).count()
+    has_steps && (document.get("trace_id").is_some() || document.get("schema_version").is_some())
 }
 
 pub(super) fn read(document: &Members<'_>, needs: &Needs, origin: Origin<'_>) -> Result<Recording, JsonError> {
-    let (format, returned) = match version(document).unwrap_or(1) {
-        1 => ("Attest trace v1", Outcome::Returned),
-        2 => ("Attest trace v2", Outcome::Succeeded),
-        other => return Err(invalid(format!("`schema_version` is {other}, and only 1 and 2 are known"))),
+    let (format, returned) = match document.get("schema_version").map_or("1", Raw::unquoted) {
+        "1" | "1.0" => ("Attest trace v1", Outcome::Returned),
+        "2" | "2.0" => ("Attest trace v2", Outcome::Succeeded),
+        other => return Err(invalid(format!("`schema_version` is {}, and only 1 and 2 are known", safe(other)))),
     };
     let run = Run::new(document.text("trace_id").unwrap_or_default());
     let mut reader = Reader { run, needs, origin, returned, models: Vec::new(), bare_calls: 0 };
-    reader.trace(document, 0)?;
+    let spent = reader.trace(document, 0).map_err(|error| invalid(format!("invalid Attest trace: {error}")))?;
 
     let Reader { mut run, models, bare_calls, .. } = reader;
+    run.spent_at_least = spent;
     run.usage = usage(&document.object("metadata"), &models);
     if let Some(output) = document.get("output").filter(|_| needs.output) {
         let parts = document.object("output");
@@ -71,26 +70,37 @@ struct Open {
 }
 
 impl Reader<'_> {
-    fn trace(&mut self, trace: &Members<'_>, depth: usize) -> Result<(), JsonError> {
+    /// Gives the least that the trace spent. Its stated totals may or may not cover its sub-traces.
+    fn trace(&mut self, trace: &Members<'_>, depth: usize) -> Result<Spent, JsonError> {
         if depth >= limits::NESTING {
             return Err(JsonError { kind: JsonErrorKind::TooDeep, offset: 0 });
         }
         let agent = trace.text("agent_id").map(Text::from);
         let mut open = Open::default();
-        if let Some(steps) = trace.only("steps")? {
-            steps.cursor().array(|cursor| self.step(&Members::read(cursor)?, agent.as_ref(), &mut open, depth))?;
-        }
+        let steps = trace.only("steps")?.ok_or_else(|| invalid("a `sub_trace` has no `steps`".to_owned()))?;
+        let (mut position, mut spent) = (0, Spent::default());
+        steps.cursor().array(|cursor| {
+            let in_step = |error| invalid(format!("in step {position}, {error}"));
+            let (step, models) = (Members::read(cursor).map_err(in_step)?, self.models.len());
+            self.step(&step, agent.as_ref(), &mut open).map_err(in_step)?;
+            spent.add(self.models.get(models).into_iter().flatten().flatten().copied(), None);
+            if let Some(inner) = step.only("sub_trace").map_err(in_step)?.filter(|own| own.kind() != Kind::Null) {
+                let inner = Members::of(inner).map_err(|_| in_step(invalid("`sub_trace` is no object".to_owned())))?;
+                let inner = self.trace(&inner, depth + 1)?;
+                spent.add([inner.tokens], Some(&inner.cost_usd));
+            }
+            position += 1;
+            Ok(())
+        })?;
         self.end_turn(&mut open);
-        Ok(())
+        let stated = usage(&trace.object("metadata"), &[]);
+        Ok(Spent {
+            tokens: spent.tokens.max(stated.total_tokens.unwrap_or(0)),
+            cost_usd: spent.cost_usd.max(stated.cost_usd.unwrap_or_default()),
+        })
     }
 
-    fn step(
-        &mut self,
-        step: &Members<'_>,
-        agent: Option<&Text>,
-        open: &mut Open,
-        depth: usize,
-    ) -> Result<(), JsonError> {
+    fn step(&mut self, step: &Members<'_>, agent: Option<&Text>, open: &mut Open) -> Result<(), JsonError> {
         let text =
             |key| step.only(key)?.and_then(|raw| raw.string()).ok_or_else(|| invalid(format!("a step has no `{key}`")));
         let name = Text::from(text("name")?);
@@ -114,7 +124,7 @@ impl Reader<'_> {
             Some(kind) if self.needs.steps => self.run.step(Step { kind, name, agent, time }),
             Some(_) => {}
         }
-        step.get("sub_trace").map_or(Ok(()), |inner| self.trace(&Members::of(inner)?, depth + 1))
+        Ok(())
     }
 
     fn model_call(&mut self, result: &Members<'_>, open: &mut Open) {
@@ -138,7 +148,8 @@ impl Reader<'_> {
         if self.needs.result_text && !matches!(call.result.value(), Some(Value::String(_))) {
             call.result_text = result.and_then(Field::text).map(Text::from);
         }
-        call.outcome = if step.get("error").is_some() { Outcome::Failed } else { self.returned };
+        let has_error = step.get("error").is_some_and(|error| !matches!(error.text(), "false" | "\"\""));
+        call.outcome = if has_error { Outcome::Failed } else { self.returned };
         call.ended = nanos(step, "ended_at_ms");
         open.calls.push(Reverse((call.ended, self.run.start(call))));
         Ok(())
@@ -193,5 +204,5 @@ fn nanos(step: &Members<'_>, key: &str) -> Option<Nanos> {
 }
 
 fn invalid(message: String) -> JsonError {
-    JsonError { kind: JsonErrorKind::Shape(format!("invalid Attest trace: {message}").into()), offset: 0 }
+    JsonError { kind: JsonErrorKind::Shape(message.into()), offset: 0 }
 }

@@ -362,6 +362,7 @@ impl Builder<'_> {
         }
         self.find_missed_calls();
         self.run.usage = self.usage();
+        self.run.spent_at_least.add(self.tokens.iter().flatten().flatten().copied(), None);
         let Self { mut run, calls, moments, replies, needs, .. } = self;
         let last = self.last_main_reply.and_then(|last| replies.get(last));
         if let Some(last) = last.filter(|last| needs.output && last.calls == 0 && !last.text.is_empty()) {

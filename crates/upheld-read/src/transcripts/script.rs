@@ -84,7 +84,11 @@ impl<'n, 'a> Script<'n, 'a> {
         self.format.get_or_insert(format);
     }
 
-    pub(super) fn gap(&mut self, reason: impl Into<String>) {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    pub(crate) fn gap(&mut self, reason: impl Into<String>) {
         self.push(Event::Gap(Gap { tool: None, reason: reason.into() }));
     }
 

@@ -60,3 +60,17 @@ fn what_could_hide_a_call_is_refused() {
         assert!(found.runs.is_empty() && found.errors[0].message.contains(cause), "{found:?}");
     }
 }
+
+#[test]
+fn a_sub_trace_or_version_that_cannot_be_trusted_is_an_error() {
+    let step = |rest: &str| format!(r#"{{"trace_id": "t", "steps": [{{"type": "agent_call", "name": "a", {rest}}}]}}"#);
+    let cases = [
+        (step(r#""sub_trace": {}"#), "no `steps`"),
+        (step(r#""sub_trace": "x""#), "in step 0, `sub_trace` is no object"),
+        (step(r#""sub_trace": {"steps": []}, "sub_trace": {"steps": []}"#), "duplicate key `sub_trace`"),
+        (r#"{"schema_version": "two", "steps": []}"#.to_owned(), "`schema_version` is two"),
+    ];
+    for (trace, cause) in cases {
+        assert!(read(trace).errors[0].message.contains(cause), "{cause}");
+    }
+}

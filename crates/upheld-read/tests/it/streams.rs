@@ -118,3 +118,29 @@ fn progress_adds_up_to_the_size_of_the_input() {
     upheld_read::read(&sources, &Options::default(), &|bytes| _ = told.fetch_add(bytes, Ordering::Relaxed));
     assert_eq!(Some(told.into_inner()), upheld_read::total_bytes(&sources));
 }
+
+#[test]
+fn a_broken_document_or_item_loses_none_after_it() {
+    let export = |trace, name| crate::support::export(&[crate::support::tool(1, (0, 1), name).in_trace(trace)]);
+    let (a, b) = (export(1, "a"), export(2, "b"));
+    let cut: String = format!("{:#}", export(3, "c")).chars().take(90).collect();
+    let cases = [
+        format!("{a:#}\n{cut}\n{b:#}\n"),
+        format!("{a}\n{{\n{b}\n"),
+        format!("{a}\n{{\"resourceSpans\": [\n {b}\n"),
+        format!("{a}\n{{\"resourceSp\n\u{feff}{b}\n"),
+        format!(r#"[{a}, null, {{"resourceSpans": 7}}, {b}]"#),
+        format!("[\n{a},\n{b},\n{{\"resourceSp"),
+    ];
+    for text in cases {
+        let found = read(text.clone());
+        assert_eq!((found.tools(), found.errors.len()), (vec!["a".to_owned(), "b".to_owned()], 1), "{text}");
+        assert!(found.runs.iter().all(|recording| recording.run.gaps.is_empty()), "{text}");
+    }
+}
+
+#[test]
+fn an_unreadable_item_of_a_list_of_messages_leaves_a_gap() {
+    let found = read(r#"[{"role": "user", "content": "hi"}, 7, {"role": "assistant", "content": "bye"}]"#);
+    assert_eq!((found.errors.len(), found.runs[0].run.gaps.len()), (1, 1));
+}
