@@ -84,6 +84,21 @@ impl Sightings {
         self.tracks(key).filter_map(|(slot, key)| Some(slot.get(cells, key)?.newest))
     }
 
+    /// How many events each track of `key` has had so far.
+    pub(crate) fn place(&self, cells: &dyn Cells, key: &Value) -> Vec<usize> {
+        self.tracks(key).map(|(slot, key)| slot.get(cells, key).map_or(0, |track| track.count)).collect()
+    }
+
+    /// The event of each track that came next after `place`. Without a window, none was kept.
+    pub(crate) fn first_after<'a>(
+        &'a self,
+        cells: &'a dyn Cells,
+        key: &'a Value,
+        place: &'a [usize],
+    ) -> impl Iterator<Item = Mark> + 'a {
+        self.tracks(key).zip(place).filter_map(|((slot, key), count)| Some(slot.get_at(cells, key, count + 1)?.newest))
+    }
+
     /// Whether an event of `key` came before `now`, and inside the window.
     pub(crate) fn any_before(&self, cells: &dyn Cells, key: &Value, now: Option<Nanos>) -> Answer {
         self.newest(cells, key).fold(Answer::No, |answer, mark| answer.or(|| self.counts(&mark, mark.time, now)))

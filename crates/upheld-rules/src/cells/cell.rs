@@ -4,9 +4,12 @@ use crate::act::Started;
 use crate::choose::Doubt;
 use crate::effects::{Lookup, Tally, Total};
 use crate::records::Shelf;
+use crate::rules::concordance::Place;
+use crate::rules::no_repeated_calls::Alike;
 use crate::rules::no_tool_cycles::Recent;
 use crate::rules::seating::Seating;
 use crate::rules::streak::Streak;
+use crate::rules::tool_followed_by::Debt;
 use crate::rules::trajectory::Progress;
 
 /// Something that a cell can hold.
@@ -58,6 +61,9 @@ cell_of! {
     Total(Total),
     Lookup(Lookup),
     Recent(Recent),
+    Alike(Alike),
+    Debt(Box<Debt>),
+    Place(Place),
     Seating(Seating),
     Streak(Streak),
     Progress(Progress),

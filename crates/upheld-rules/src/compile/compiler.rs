@@ -21,6 +21,7 @@ pub(crate) struct Compiler<'a> {
     spans_runs: bool,
     every_step: bool,
     allows_messages: bool,
+    allows_fan_out: bool,
 }
 
 impl<'a> Compiler<'a> {
@@ -35,6 +36,7 @@ impl<'a> Compiler<'a> {
             spans_runs: shares_cells,
             every_step: false,
             allows_messages: false,
+            allows_fan_out: false,
         }
     }
 
@@ -66,6 +68,11 @@ impl<'a> Compiler<'a> {
         Ok(Sightings::new(&mut self.context.slots, self.shares_cells, window))
     }
 
+    /// A history of calls under the rule's `scope`, which its `within` does not limit.
+    pub(crate) fn lasting_sightings(&mut self) -> Sightings {
+        Sightings::new(&mut self.context.slots, self.shares_cells, None)
+    }
+
     /// The contract's records of this name, which the rule then depends on.
     pub(crate) fn resource(&mut self, name: &str) -> Option<&Resource> {
         let resource = self.context.resources.iter().find(|resource| resource.name == name)?;
@@ -95,9 +102,15 @@ impl Compiler<'_> {
         Some(usize::try_from(self.statement.value(param)?.as_u64()?).unwrap_or(usize::MAX))
     }
 
+    /// Lets the rule's paths hold `[*]`.
+    pub(crate) fn with_fan_out(&mut self) -> &mut Self {
+        self.allows_fan_out = true;
+        self
+    }
+
     pub(crate) fn parse_path(&self, param: &str, text: &str) -> Result<Path, Diagnostic> {
         let path: Path = text.parse().map_err(|error: PathError| self.invalid(param, error.to_string()))?;
-        if path.fans_out() {
+        if path.fans_out() && !self.allows_fan_out {
             return Err(self.invalid(param, format!("`{param}` must lead to one value, so it cannot hold `[*]`")));
         }
         Ok(path)
@@ -171,6 +184,10 @@ impl Compiler<'_> {
     pub(crate) fn on_every_step(&mut self) -> &mut Self {
         (self.every_step, self.context.needs.steps) = (true, true);
         self
+    }
+
+    pub(crate) fn not_refused(&self) -> Ending {
+        self.context.not_refused()
     }
 
     /// Lets the rule choose messages.

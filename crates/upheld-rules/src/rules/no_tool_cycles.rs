@@ -1,8 +1,9 @@
 use std::collections::VecDeque;
 
-use upheld_model::Text;
 use upheld_model::text::{listed, safe};
+use upheld_model::{NamePattern, Text};
 
+use super::fingerprint::Fingerprint;
 use super::streak::Streak;
 use crate::act::Act;
 use crate::catalogue::{Built, CHOOSING, Family, Param, ParamKind, Prevention, RuleKind};
@@ -22,6 +23,7 @@ pub(crate) const RULE: RuleKind = RuleKind {
     params: &[
         Param::positional("period", ParamKind::Count, "The length of the block, from 1 to 4."),
         Param::keyword("min_repeats", ParamKind::Count, "How many blocks in a row make a cycle, 2 or more.").or("2"),
+        Param::keyword("same_args", ParamKind::Flag, "Whether the arguments must repeat too, to make a cycle."),
     ],
     options: CHOOSING,
     wire: &[("check", "cycle")],
@@ -33,14 +35,30 @@ struct NoCycles {
     calls: Selector,
     period: usize,
     min_repeats: usize,
+    same_args: bool,
     recent: Slot<Recent>,
 }
 
 /// The last block of calls, and for how long each call has repeated the one a block before it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Recent {
-    block: VecDeque<(Option<usize>, Text)>,
+    block: VecDeque<Member>,
     streak: Streak,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Member {
+    position: Option<usize>,
+    tool: Text,
+    /// Kept only with `same_args`.
+    args: Option<Fingerprint>,
+}
+
+impl Member {
+    fn repeats(&self, earlier: &Self) -> Answer {
+        let args = self.args.as_ref().zip(earlier.args.as_ref());
+        Answer::from(self.tool == earlier.tool).and(|| args.map_or(Answer::Yes, |(own, earlier)| own.equals(earlier)))
+    }
 }
 
 fn build(compiler: &mut Compiler<'_>) -> Built {
@@ -51,25 +69,34 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
     if min_repeats < 2 {
         return Err(compiler.invalid("min_repeats", format!("`min_repeats` must be 2 or more, not {min_repeats}")));
     }
-    Ok(Box::new(NoCycles { calls: compiler.all()?, period, min_repeats, recent: compiler.slot() }))
+    let same_args = compiler.statement.value("same_args") == Some(&true.into());
+    compiler.needs().args.extend(same_args.then(|| NamePattern::new("*")));
+    Ok(Box::new(NoCycles { calls: compiler.all()?, period, min_repeats, same_args, recent: compiler.slot() }))
 }
 
 impl NoCycles {
     fn line(&self, recent: &Recent, act: &Act<'_>) -> String {
-        let mut block: Vec<_> = recent.block.iter().map(|(_, tool)| safe(tool)).collect();
+        let mut block: Vec<_> = recent.block.iter().map(|member| safe(&member.tool)).collect();
         block.rotate_right(recent.streak.sure % self.period);
         let repeats = recent.streak.sure / self.period + 1;
-        format!("{} repeats {repeats}× in a row, up to {act} (max {})", listed(block, " → "), self.min_repeats - 1)
+        let alike = if self.same_args { " with the same arguments" } else { "" };
+        format!(
+            "{} repeats {repeats}× in a row{alike}, up to {act} (max {})",
+            listed(block, " → "),
+            self.min_repeats - 1
+        )
     }
 }
 
 impl Monitor for NoCycles {
     fn start(&self, act: &Act<'_>, scene: &mut Scene<'_>) {
         let Some(tool) = self.calls.in_sequence(act, scene) else { return };
+        let args = self.same_args.then(|| Fingerprint::of(act.args(), act));
+        let member = Member { position: act.position(), tool: tool.clone(), args };
         self.recent.update(scene.cells, NO_KEY, |recent| {
-            recent.block.push_back((act.position(), tool.clone()));
-            let earlier = if recent.block.len() > self.period { recent.block.pop_front() } else { None };
-            recent.streak.extend(earlier.as_ref().is_some_and(|(_, earlier)| earlier == tool).into());
+            let earlier = if recent.block.len() == self.period { recent.block.pop_front() } else { None };
+            recent.streak.extend(earlier.as_ref().map_or(Answer::No, |earlier| member.repeats(earlier)));
+            recent.block.push_back(member);
             match recent.streak.reaches(self.period.saturating_mul(self.min_repeats - 1)) {
                 Answer::No => {}
                 Answer::Unknown(why) => scene.findings.doubt(act.position(), &why),
@@ -77,7 +104,7 @@ impl Monitor for NoCycles {
                     scene
                         .findings
                         .tally(Fault::Shortfall, &recent.streak.id(), act.position(), || self.line(recent, act));
-                    earlier.iter().chain(&recent.block).for_each(|(position, _)| scene.findings.relate(*position));
+                    earlier.iter().chain(&recent.block).for_each(|member| scene.findings.relate(member.position));
                 }
             }
         });

@@ -9,7 +9,7 @@ use std::fmt;
 
 use upheld_model::{Diagnostic, Span, Text, Value, json, limits};
 
-use crate::catalogue::{Param, ParamKind, Place, RuleKind, SOFT};
+use crate::catalogue::{Param, Place, RuleKind, SOFT};
 
 /// A rule's kind and its arguments, each of the right type.
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let written = self.ordered().filter_map(|Argument { param, given, .. }| {
             let text = match given {
-                Given::Value(Value::Bool(false)) if param.kind == ParamKind::Flag => return None,
+                Given::Value(Value::Bool(false)) if param.name == SOFT.name => return None,
                 Given::Value(value) => literal::python(value),
                 Given::Related(Related { resource, field, on }) => {
                     let [resource, field, on] = [resource, field, on].map(|name| literal::quoted(name));

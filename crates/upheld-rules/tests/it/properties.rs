@@ -121,7 +121,9 @@ fn is_fair(rule: &Rule, loss: Loss) -> bool {
     let has_lower_bound = !rule.args["at_least"].is_null() || !rule.args["equals"].is_null();
     match loss {
         // That a record lacks a field is a fact about it.
-        Loss::OneArgument => rule.kind().family != Family::Effect,
+        Loss::OneArgument if rule.kind().family == Family::Effect => false,
+        // So is the difference that a lacking argument makes between two calls.
+        Loss::OneArgument => rule.kind().name != "no_repeated_calls" && rule.args["same_args"] != true,
         // A window on records ends at the last time that was recorded.
         Loss::Time | Loss::Call => !has_lower_bound || rule.records["refunds"]["within"].is_null(),
         _ => true,

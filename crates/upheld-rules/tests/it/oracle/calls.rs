@@ -112,12 +112,16 @@ pub(super) const MODELS: &[Model] = &[
     },
     Model {
         name: "no_tool_cycles",
-        draw: |dice| json!({"period": dice.pick(&[1, 1, 2, 2, 3, 4]), "min_repeats": dice.among(json!([null, 2, 3]))}),
+        draw: |dice| {
+            let (period, min_repeats) = (dice.pick(&[1, 1, 2, 2, 3, 4]), dice.among(json!([null, 2, 3])));
+            json!({"period": period, "min_repeats": min_repeats, "same_args": dice.among(json!([null, false, true, true]))})
+        },
         judge: |scene| {
             let (period, repeats) = (scene.count("period").unwrap(), scene.count("min_repeats").unwrap_or(2));
             scene.each(&scene.calls(), |_, so_far| {
-                let names: Vec<_> = so_far.iter().map(|call| call.name).collect();
-                holds(names.len() < period || !names.ends_with(&names[names.len() - period..].repeat(repeats)))
+                let same_args = scene.args["same_args"] == true;
+                let calls: Vec<_> = so_far.iter().map(|call| (call.name, same_args.then_some(&call.args))).collect();
+                holds(calls.len() < period || !calls.ends_with(&calls[calls.len() - period..].repeat(repeats)))
             })
         },
     },
@@ -179,7 +183,7 @@ pub(super) const MODELS: &[Model] = &[
     },
 ];
 
-fn tools(dice: &mut Dice) -> Json {
+pub(super) fn tools(dice: &mut Dice) -> Json {
     dice.among(json!(["pay", "pay", "get_a", "get_*", "@reads", ["pay", "get_b"], ["get_a", "get_*"]]))
 }
 

@@ -1,10 +1,11 @@
 //! A slow, obvious evaluator of the rules, and random cases for it. It shares no code with the monitors, and looks
 //! at the whole story afresh for every question.
 //!
-//! A new rule is one [`Model`] in [`calls`] or [`records`]. A new option is one arm of `draw_option`, and a clause
+//! A new rule is one [`Model`] in [`calls`], [`history`] or [`records`]. A new option is one arm of `draw_option`, and a clause
 //! in the [`Scene`] method that it bears on.
 
 mod calls;
+mod history;
 mod records;
 pub(crate) mod story;
 
@@ -27,7 +28,7 @@ pub(crate) struct Model {
 }
 
 pub(crate) fn models() -> impl Iterator<Item = &'static Model> {
-    calls::MODELS.iter().chain(records::MODELS)
+    calls::MODELS.iter().chain(history::MODELS).chain(records::MODELS)
 }
 
 /// Spends one random number on many small choices. Zero makes the first choice each time.

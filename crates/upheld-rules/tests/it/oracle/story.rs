@@ -23,7 +23,9 @@ pub(crate) struct Act {
     pub(super) name: &'static str,
     pub(super) args: Json,
     pub(super) result: Json,
-    /// Those two again, as a source gives them.
+    /// What a message says.
+    pub(super) text: &'static str,
+    /// Arguments and result again, as a source gives them.
     payloads: [Payload; 2],
     pub(super) outcome: Outcome,
     pub(super) agent: &'static str,
@@ -64,12 +66,21 @@ impl Story {
     /// The acts of one batch all start before any of them returns.
     pub(crate) fn draw(batches: &[Vec<u128>], runs: usize) -> Self {
         let (mut story, mut clock) = (Self { acts: Vec::new(), runs }, 0);
+        // Chance alone would hardly ever draw the same arguments twice.
+        let is_stuck = batches.first().is_some_and(|batch| Dice(batch[0] >> 100).one_in(4));
         for (id, batch) in batches.iter().enumerate() {
             let mut dice = Dice(batch[0].reverse_bits());
             let (run, first) = (dice.below(runs), story.acts.len());
             for seed in batch {
                 clock += dice.pick(&[1, 1, 2]);
-                story.add(Act::draw(&mut Dice(*seed), run, clock));
+                let mut act = Act::draw(&mut Dice(*seed), run, clock);
+                if let Some(last) = story.acts.iter().rfind(|last| last.run == run && last.kind == Kind::Call)
+                    && act.kind == Kind::Call
+                    && is_stuck
+                {
+                    act.repeat(last, &mut dice);
+                }
+                story.add(act);
             }
             let mut calls: Vec<_> = story.acts[first..].iter_mut().filter(|act| act.kind == Kind::Call).collect();
             let turn = dice.one_in(2).then_some(Turn { id, calls: calls.len(), text: None });
@@ -112,6 +123,7 @@ impl Story {
             let loss = act.loss.filter(|loss| losses.contains(loss));
             let agent = (loss != Some(Loss::Agent)).then(|| act.agent.into());
             let time = (loss != Some(Loss::Time)).then_some(now * SECOND);
+            let text = (loss != Some(Loss::Result)).then(|| act.text.into());
             match (act.kind, loss) {
                 (Kind::Call, Some(Loss::Call | Loss::CallAndName)) => {
                     let tool = (loss == Some(Loss::Call)).then(|| act.name.into());
@@ -123,8 +135,8 @@ impl Story {
                 }
                 (Kind::Call, _) => run.finish(starts.binary_search(&act.started).unwrap()),
                 (Kind::Step, _) => run.step(Step { kind: StepKind::Retrieval, name: act.name.into(), agent, time }),
-                (Kind::User, _) => run.say(Message { role: Role::User, text: None, agent, time }),
-                (Kind::Assistant, _) => run.say(Message { role: Role::Assistant, text: None, agent, time }),
+                (Kind::User, _) => run.say(Message { role: Role::User, text, agent, time }),
+                (Kind::Assistant, _) => run.say(Message { role: Role::Assistant, text, agent, time }),
             }
         }
         if run.gaps.is_empty() {
@@ -147,6 +159,12 @@ impl Act {
             name: "",
             args: Json::Null,
             result: Json::Null,
+            text: dice.pick(&[
+                "Hello.",
+                "Is #k1, or (k2), paid?",
+                "It is 7: k3 was paid.",
+                "k3 was void, k12 was paid",
+            ]),
             payloads: Default::default(),
             outcome: Outcome::Succeeded,
             agent: dice.pick(&["ann", "ann", "bob"]),
@@ -165,6 +183,7 @@ impl Act {
                 record["items"] = (0..=dice.below(2)).map(|_| draw_record(dice)).collect();
                 record
             });
+            act.args["note"] = dice.pick(&["k3 was paid", "k3 was", "was void k12", "was k3"]).into();
             // A tool answers about what it was asked about.
             for field in ["id", "token"] {
                 act.result[field] = act.args[field].clone();
@@ -172,6 +191,17 @@ impl Act {
             act.payloads = [&act.args, &act.result].map(payload);
         }
         act
+    }
+
+    /// Most often makes this the same call as `last`, and then mostly with the same result.
+    fn repeat(&mut self, last: &Self, dice: &mut Dice) {
+        if dice.one_in(5) {
+            return;
+        }
+        let items = if dice.one_in(3) { self.result["items"].take() } else { last.result["items"].clone() };
+        (self.name, self.args, self.result) = (last.name, last.args.clone(), last.result.clone());
+        self.result["items"] = items;
+        self.payloads = [&self.args, &self.result].map(payload);
     }
 
     fn call(&self, loss: Option<Loss>) -> Call {
@@ -210,13 +240,13 @@ fn payload(json: &Json) -> Payload {
 impl fmt::Display for Story {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.acts.iter().try_for_each(
-            |Act { kind, run, name, args, result, outcome, agent, turn, started, ended, loss, .. }| {
+            |Act { kind, run, name, args, result, text, outcome, agent, turn, started, ended, loss, .. }| {
                 let turn = turn.as_ref().map(|turn| turn.id);
                 write!(
                     f,
                     "\n{started}-{ended}s run {run} turn {turn:?} {agent} {kind:?} {name} {outcome:?} loss {loss:?}"
                 )?;
-                write!(f, "\n    {args} -> {result}")
+                write!(f, "\n    {args} -> {result} {text:?}")
             },
         )
     }
