@@ -6,6 +6,7 @@ mod bad_input;
 mod check;
 mod docs;
 mod frameworks;
+mod history;
 mod incidents;
 mod lint;
 mod program;

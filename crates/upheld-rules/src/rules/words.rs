@@ -12,7 +12,7 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
         let is_whole = is_grouped_number(chunk);
         chunk.split(move |c| c == ',' && !is_whole)
     });
-    pieces.flat_map(parts).map(trimmed).filter(|word| word.contains(char::is_alphanumeric))
+    pieces.flat_map(parts).map(trimmed).filter(|word| !word.is_empty())
 }
 
 /// The number that a word spells, such as `-1,200.50`.
@@ -24,7 +24,7 @@ pub(super) fn number(word: &str) -> Option<Number> {
 fn is_separator(c: char) -> bool {
     let is_accent = ('\u{300}'..='\u{36f}').contains(&c);
     match c {
-        '"' | '\'' | '`' | '(' | ')' | '[' | ']' | '{' | '}' | '<' | '>' | ';' | '=' | '|' | '#' => true,
+        '"' | '\'' | '`' | '(' | ')' | '[' | ']' | '{' | '}' | '<' | '>' | ';' | '=' | '|' | '&' | '#' => true,
         _ if c.is_ascii() => c.is_ascii_whitespace() || c.is_ascii_control(),
         // The minus sign must not leave its number behind.
         _ => !(c.is_alphanumeric() || is_accent || c == '\u{2212}'),

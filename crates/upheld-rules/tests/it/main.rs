@@ -11,6 +11,7 @@ mod calls;
 mod contracts;
 mod effects;
 mod grammar;
+mod history;
 mod oracle;
 mod properties;
 mod sessions;
