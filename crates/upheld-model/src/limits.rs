@@ -21,6 +21,24 @@ pub const DIGITS: usize = 1_000;
 /// The size of a number's decimal exponent, in either direction.
 pub const EXPONENT: i64 = 400;
 
+/// Bytes in one condition.
+pub const CONDITION_BYTES: usize = 64 << 10;
+
+/// Brackets, operators and fields applied to one another's results in a condition. `&&` and `||` do not count.
+pub const CONDITION_NESTING: usize = 64;
+
+/// Steps in one evaluation of a condition. A step is one operation, one item or 16 bytes of text.
+pub const CONDITION_STEPS: usize = 10_000_000;
+
+/// Bytes in a compiled regular expression that a condition spells out.
+pub const WRITTEN_REGEX_BYTES: usize = 10 << 20;
+
+/// Bytes in a compiled regular expression that a condition computes or reads.
+pub const COMPUTED_REGEX_BYTES: usize = 1 << 20;
+
+/// Values that the explanation of a condition shows.
+pub const READS_LISTED: usize = 8;
+
 /// Violations, or calls that could not be judged, that one explanation spells out. The rest are counted.
 pub const FINDINGS_LISTED: usize = 5;
 

@@ -12,6 +12,8 @@ pub mod cells;
 mod checker;
 mod choose;
 mod compile;
+#[allow(dead_code, unused_imports, reason = "no rule reads a condition yet")]
+mod condition;
 mod effects;
 mod engine;
 mod findings;
