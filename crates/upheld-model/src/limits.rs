@@ -44,3 +44,9 @@ pub const FINDINGS_LISTED: usize = 5;
 
 /// Characters of one value in a message.
 pub const SHOWN_CHARS: usize = 80;
+
+/// Records that may or may not exist, with and without each of which one condition is tried.
+pub const RECORDS_IN_DOUBT: usize = 8;
+
+/// Names and patterns in one group, with those of the groups inside it.
+pub const GROUP_MEMBERS: usize = 10_000;

@@ -24,4 +24,14 @@ impl Needs {
         let tools = NameSet::everything();
         Self { args: tools.clone(), results: tools, result_text: true, messages: true, steps: true, output: true }
     }
+
+    /// Asks for what `other` asks for, too.
+    pub fn absorb(&mut self, other: Self) {
+        self.args.extend(other.args.patterns().iter().cloned());
+        self.results.extend(other.results.patterns().iter().cloned());
+        self.result_text |= other.result_text;
+        self.messages |= other.messages;
+        self.steps |= other.steps;
+        self.output |= other.output;
+    }
 }

@@ -6,7 +6,7 @@ use upheld_model::text::safe;
 use upheld_model::{Call, Message, Nanos, Outcome, Payload, Role, Step, Text, Value};
 
 use crate::cells::Mark;
-use crate::choose::Doubt;
+use crate::choose::{Answer, Doubt};
 
 /// A call, a message or another step.
 ///
@@ -18,6 +18,8 @@ pub(crate) struct Act<'a> {
     pub(crate) order: u64,
     pub(crate) time: Option<Nanos>,
     pub(crate) started: Started,
+    /// What each of the contract's tests said at the act's start. Those past the end said no.
+    pub(crate) answers: &'a [Answer],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +80,14 @@ impl<'a> Act<'a> {
             Some(Payload::Value(value)) => Ok(value),
             Some(Payload::Unreadable(why)) => Err(format!("the {part} of {self} cannot be read: {}", why.cause).into()),
             Some(Payload::Unrecorded) | None => Err(format!("{self} has no recorded {part}").into()),
+        }
+    }
+
+    /// Why it cannot be told how a `returned` or `pending` call ended.
+    pub(crate) fn open_outcome(&self) -> Doubt {
+        match self.outcome() {
+            Outcome::Pending => format!("{self} has no recorded result").into(),
+            _ => format!("{self} returned, but nothing tells a failure from a success: set `failed_when`").into(),
         }
     }
 

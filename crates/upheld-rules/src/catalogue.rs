@@ -22,6 +22,8 @@ pub const RULES: &[&RuleKind] = &[
     &rules::tool_arg_satisfies::RULE,
     &rules::tool_arg_grounded::RULE,
     &rules::no_repeated_calls::RULE,
+    &rules::tool_call_satisfies::RULE,
+    &rules::tool_args_valid::RULE,
     &rules::no_tool_cycles::RULE,
     &rules::max_tool_failure_streak::RULE,
     &rules::tools_called_in_order::RULE,
@@ -55,7 +57,7 @@ pub struct RuleKind {
     /// The common options that it takes too.
     pub options: &'static [Param],
     /// The members that tell its wire form from every other.
-    pub(crate) wire: &'static [(&'static str, &'static str)],
+    pub wire: &'static [(&'static str, &'static str)],
     pub(crate) build: fn(&mut Compiler<'_>) -> Built,
 }
 
@@ -119,6 +121,7 @@ pub enum ParamKind {
     OneOf(&'static [&'static str]),
     Flag,
     Duration,
+    Condition,
     Filters,
     Schema,
     Any,
@@ -132,6 +135,8 @@ const OTHER_PER: Param = Param::keyword(
     ParamKind::Paths,
     "The second tool's key, where it differs from `per`. It may start with `result.`.",
 );
+pub(crate) const WHEN: Param =
+    Param::keyword("when", ParamKind::Condition, "Only calls of the first tool of which this is true.");
 const OUTCOME: Param = Param::keyword(
     "outcome",
     ParamKind::OneOf(&["any", "not_refused", "succeeded", "failed"]),
@@ -151,11 +156,11 @@ const WHERE: Param = Param::keyword(
 );
 
 /// For a rule that judges calls one by one, or as one sequence.
-pub(crate) const CHOOSING: &[Param] = &[OUTCOME, AGENT, SOFT];
+pub(crate) const CHOOSING: &[Param] = &[WHEN, OUTCOME, AGENT, SOFT];
 /// For a rule that counts calls.
-pub(crate) const COUNTING: &[Param] = &[PER, OUTCOME, AGENT, WITHIN, SCOPE, SOFT];
+pub(crate) const COUNTING: &[Param] = &[PER, WHEN, OUTCOME, AGENT, WITHIN, SCOPE, SOFT];
 /// For a rule that orders the calls of two tools.
-pub(crate) const ORDERING: &[Param] = &[PER, OTHER_PER, OUTCOME, AGENT, WITHIN, SCOPE, SOFT];
+pub(crate) const ORDERING: &[Param] = &[PER, OTHER_PER, WHEN, OUTCOME, AGENT, WITHIN, SCOPE, SOFT];
 /// For a rule on records.
 pub(crate) const FILTERING: &[Param] = &[WHERE, SOFT];
 
@@ -258,6 +263,7 @@ impl ParamKind {
             Self::OneOf(words) => return format!("one of `\"{}\"`", words.join("\"`, `\"")),
             Self::Flag => "true or false",
             Self::Duration => "a duration such as `\"15m\"`",
+            Self::Condition => "a condition, as a string",
             Self::Filters => "a map of field to value",
             Self::Schema => "a JSON Schema",
             Self::Any => "a JSON value",
@@ -275,7 +281,7 @@ impl ParamKind {
             }
             Self::Sequence => value.as_list().is_some_and(are_words),
             Self::Pairs => value.as_list().is_some_and(|pairs| pairs.iter().all(is_pair)),
-            Self::Name | Self::Path | Self::Duration => is_word(value),
+            Self::Name | Self::Path | Self::Duration | Self::Condition => is_word(value),
             Self::Count => value.as_u64().is_some(),
             Self::Number | Self::Bound => value.as_number().is_some(),
             Self::Related => false,

@@ -11,6 +11,7 @@ use crate::compile::RuleSet;
 use crate::engine::Engine;
 use crate::findings::Findings;
 use crate::monitor::Scene;
+use crate::scope::Setting;
 use crate::result::{RecordSource, RuleResult};
 
 /// A rule set, with its verdicts on a world if there is one.
@@ -26,7 +27,7 @@ impl<'r> Checker<'r> {
         let effects = set.rules.iter().enumerate().filter(|(_, rule)| rule.statement.kind().family == Family::Effect);
         let on_world = effects.filter_map(|(index, rule)| {
             let mut findings = Findings::default();
-            rule.monitor.judge_world(world?, &mut Scene { cells: &mut Memory::default(), findings: &mut findings });
+            rule.monitor.judge_world(world?, &mut Scene { cells: &mut Memory::default(), findings: &mut findings, setting: Setting::new(&set.definitions, None) });
             Some((index, findings.into_result(rule.soft, Some(RecordSource::World))))
         });
         Self { set, on_world: on_world.collect() }
@@ -39,7 +40,7 @@ impl<'r> Checker<'r> {
 
     /// A result for each rule, in order.
     pub fn check(&self, run: &Run) -> Vec<RuleResult> {
-        let (mut engine, mut cells) = (Engine::new(self.set), Memory::default());
+        let (mut engine, mut cells) = (Engine::new(self.set, run.folder.clone()), Memory::default());
         for (order, event) in (1..).zip(run.events()) {
             engine.feed(&mut cells, event, order);
         }
@@ -57,7 +58,7 @@ impl<'r> Checker<'r> {
             ));
         }
         let mut shared = Memory::default();
-        let mut states: Vec<_> = runs.iter().map(|_| (Engine::new(self.set), Memory::default())).collect();
+        let mut states: Vec<_> = runs.iter().map(|run| (Engine::new(self.set, run.folder.clone()), Memory::default())).collect();
         for (order, (index, event)) in (1..).zip(in_time_order(runs)) {
             if let Some((engine, own)) = states.get_mut(index) {
                 engine.feed(&mut Split { own, shared: &mut shared }, event, order);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use upheld_model::{Gap, NamePattern, Outcome, Role, Text};
+use upheld_model::{NamePattern, Outcome, Role, Text};
 
 use crate::act::{Act, Subject};
 use crate::monitor::Scene;
@@ -67,6 +67,39 @@ impl From<Result<bool, Doubt>> for Answer {
 pub(crate) enum Target {
     Tool(NamePattern),
     Message(Role),
+    /// What the inner target chooses, if it passes the contract's test of this number.
+    Tested(Box<Target>, usize),
+}
+
+impl Target {
+    /// The tool or the messages, without the tests.
+    pub(crate) fn plain(&self) -> &Self {
+        if let Self::Tested(inner, _) = self { inner.plain() } else { self }
+    }
+
+    pub(crate) fn tests(&self) -> Vec<usize> {
+        if let Self::Tested(inner, test) = self { [inner.tests(), vec![*test]].concat() } else { Vec::new() }
+    }
+
+    #[inline]
+    pub(crate) fn names(&self, subject: Subject<'_>, every_step: bool) -> bool {
+        match (self.plain(), subject) {
+            (Self::Tool(pattern), Subject::Call(_, call)) => pattern.matches(&call.tool),
+            (Self::Tool(pattern), Subject::Step(step)) => every_step && pattern.matches(&step.name),
+            (Self::Message(role), Subject::Message(message)) => *role == message.role,
+            _ => false,
+        }
+    }
+
+    fn passes(&self, answers: &[Answer]) -> Answer {
+        let Self::Tested(inner, test) = self else { return Answer::Yes };
+        inner.passes(answers).and(|| answers.get(*test).cloned().unwrap_or(Answer::No))
+    }
+}
+
+/// The tool names and patterns among `targets`.
+pub(crate) fn patterns_of(targets: &[Target]) -> impl Iterator<Item = &NamePattern> {
+    targets.iter().filter_map(|target| if let Target::Tool(pattern) = target.plain() { Some(pattern) } else { None })
 }
 
 /// The outcomes that a rule asks for.
@@ -87,10 +120,7 @@ impl Ending {
         match (self, act.outcome()) {
             (Self::Any, _) => Answer::Yes,
             (Self::NotRefused { has_refused_when: false }, outcome) => (outcome != Outcome::Refused).into(),
-            (_, Outcome::Pending) => Answer::Unknown(format!("{act} has no recorded result").into()),
-            (_, Outcome::Returned) => Answer::Unknown(
-                format!("{act} returned, but nothing tells a failure from a success: set `failed_when`").into(),
-            ),
+            (_, Outcome::Pending | Outcome::Returned) => Answer::Unknown(act.open_outcome()),
             (Self::NotRefused { .. }, outcome) => (outcome != Outcome::Refused).into(),
             (Self::Succeeded, outcome) => (outcome == Outcome::Succeeded).into(),
             (Self::Failed, outcome) => (outcome != Outcome::Succeeded).into(),
@@ -112,13 +142,10 @@ pub(crate) struct Selector {
 
 impl Selector {
     pub(crate) fn chooses(&self, act: &Act<'_>) -> Answer {
-        let named = self.targets.iter().any(|target| match (target, act.subject) {
-            (Target::Tool(pattern), Subject::Call(_, call)) => pattern.matches(&call.tool),
-            (Target::Tool(pattern), Subject::Step(step)) => self.every_step && pattern.matches(&step.name),
-            (Target::Message(role), Subject::Message(message)) => *role == message.role,
-            _ => false,
-        });
-        let answer = Answer::from(named).and(|| self.is_by_agent(act));
+        let mut named = self.targets.iter().filter(|target| target.names(act.subject, self.every_step));
+        let Some(first) = named.next() else { return Answer::No };
+        let answer = named.fold(first.passes(act.answers), |answer, target| answer.or(|| target.passes(act.answers)));
+        let answer = answer.and(|| self.is_by_agent(act));
         self.endings.iter().fold(answer, |answer, ending| answer.and(|| ending.fits(act)))
     }
 
@@ -132,17 +159,11 @@ impl Selector {
     }
 
     pub(crate) fn chooses_messages(&self) -> bool {
-        self.targets.iter().any(|target| matches!(target, Target::Message(_)))
+        self.targets.iter().any(|target| matches!(target.plain(), Target::Message(_)))
     }
 
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &NamePattern> {
-        self.targets.iter().filter_map(|target| if let Target::Tool(pattern) = target { Some(pattern) } else { None })
-    }
-
-    /// The names under which a gap can hide what this chooses.
-    pub(crate) fn watched(&self) -> impl Iterator<Item = NamePattern> {
-        let user = self.targets.contains(&Target::Message(Role::User)).then(|| NamePattern::new(Gap::USER));
-        self.patterns().cloned().chain(user)
+        patterns_of(&self.targets)
     }
 
     fn is_by_agent(&self, act: &Act<'_>) -> Answer {

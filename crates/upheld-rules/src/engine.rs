@@ -1,51 +1,74 @@
 //! Feeds the events of one run to the monitors of a rule set.
 
-use upheld_model::{Event, Gap, Outcome, Run};
+use upheld_model::{Call, Event, Gap, Message, Outcome, Role, Run, Text, Value};
 
 use crate::act::{Act, Started, Subject};
 use crate::catalogue::Family;
-use crate::cells::{Cells, NO_KEY};
+use crate::cells::{Cells, Entry, Memory, NO_KEY};
+use crate::choose::Answer;
 use crate::compile::{Rule, RuleSet};
+use crate::definitions::Definitions;
 use crate::findings::Findings;
 use crate::monitor::{Monitor, Scene};
 use crate::records::Change;
 use crate::result::{RecordSource, RuleResult};
+use crate::scope::{Setting, reads_ending};
 
 /// The findings of every rule on one run, so far.
 pub(crate) struct Engine<'r> {
     set: &'r RuleSet,
+    /// The folder that the run records.
+    folder: Option<Text>,
     findings: Vec<Findings>,
 }
 
 impl<'r> Engine<'r> {
-    pub(crate) fn new(set: &'r RuleSet) -> Self {
-        Self { set, findings: vec![Findings::default(); set.rules.len()] }
+    pub(crate) fn new(set: &'r RuleSet, folder: Option<Text>) -> Self {
+        Self { set, folder, findings: vec![Findings::default(); set.rules.len()] }
+    }
+
+    /// One with no findings, for the same run.
+    pub(crate) fn fresh(&self) -> Self {
+        Self::new(self.set, self.folder.clone())
     }
 
     /// `order` must grow from one event to the next, and start above 0.
     pub(crate) fn feed(&mut self, cells: &mut dyn Cells, event: Event<'_>, order: u64) {
+        let set = self.set;
         let instant = Started { order, outcome: Outcome::Succeeded };
-        let act = |subject, started| Act { subject, order, time: event.time(), started };
+        let act = |subject, started| Act { subject, order, time: event.time(), started, answers: &[] };
         match event {
             Event::Start(position, call) => {
-                let started = Started { order, outcome: call.outcome };
-                self.set.started.set_at(cells, NO_KEY, position, started);
-                self.start(cells, &act(Subject::Call(position, call), started));
+                let started = Started { order, outcome: outcome_of(&set.definitions, position, call) };
+                set.started.set_at(cells, NO_KEY, position, started);
+                let answers = self.start(cells, act(Subject::Call(position, call), started), false);
+                if !answers.is_empty() {
+                    set.answers.set_at(cells, NO_KEY, position, answers);
+                }
             }
             Event::Return(position, call) => {
-                let Some(mut started) = self.set.started.get_at(cells, NO_KEY, position) else { return };
+                let Some(mut started) = set.started.get_at(cells, NO_KEY, position) else { return };
                 if started.outcome == Outcome::Pending {
-                    started.outcome = call.outcome;
+                    started.outcome = outcome_of(&set.definitions, position, call);
                 }
-                self.returned(cells, &act(Subject::Call(position, call), started));
+                let answers = set.answers.get_at(cells, NO_KEY, position).unwrap_or_default();
+                self.returned(cells, &Act { answers: &answers, ..act(Subject::Call(position, call), started) });
             }
             Event::Message(message) => {
                 let act = act(Subject::Message(message), instant);
-                self.start(cells, &act);
-                self.returned(cells, &act);
+                let answers = self.start(cells, act, false);
+                self.returned(cells, &Act { answers: &answers, ..act });
+                self.remember(cells, message, &act);
             }
-            Event::Step(step) => self.start(cells, &act(Subject::Step(step), instant)),
+            Event::Step(step) => _ = self.start(cells, act(Subject::Step(step), instant), false),
         }
+    }
+
+    /// Feeds the start of a call that has not been made, as one that takes effect.
+    pub(crate) fn suppose(&mut self, cells: &mut dyn Cells, position: usize, call: &Call, order: u64) {
+        let started = Started { order, outcome: Outcome::Succeeded };
+        let act = Act { subject: Subject::Call(position, call), order, time: call.started, started, answers: &[] };
+        self.start(cells, act, true);
     }
 
     pub(crate) fn end(mut self, cells: &mut dyn Cells, run: &Run) -> Vec<RuleResult> {
@@ -80,25 +103,59 @@ impl<'r> Engine<'r> {
             .collect()
     }
 
-    fn start(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
-        self.expire(cells, act);
+    /// Gives the answers of the contract's tests.
+    fn start(&mut self, cells: &mut dyn Cells, act: Act<'_>, is_supposed: bool) -> Vec<Answer> {
+        self.expire(cells, &act);
+        let answers = self.answers(cells, &act, is_supposed);
+        let act = &Act { answers: &answers, ..act };
+        if let Subject::Call(position, call) = act.subject {
+            self.set.near_names.find(&call.tool, |rule, why| {
+                self.findings.get_mut(rule).into_iter().for_each(|findings| findings.blind(Some(position), &why));
+            });
+        }
         // Monitors come before new records, so they see the records as they were before this act.
         self.each(cells, |monitor, scene| monitor.start(act, scene));
-        for resource in &self.set.resources {
+        for resource in &self.set.definitions.resources {
             resource.start(act, cells, &mut |change, cells| self.changed(cells, change));
+        }
+        answers
+    }
+
+    fn answers(&self, cells: &dyn Cells, act: &Act<'_>, is_supposed: bool) -> Vec<Answer> {
+        let (mut answers, setting) = (Vec::new(), Setting::new(&self.set.definitions, self.folder.as_deref()));
+        for (number, test) in self.set.definitions.tests.iter().enumerate() {
+            // A call cannot be refused for how it will end.
+            if test.is_used
+                && test.of.iter().any(|target| target.names(act.subject, true))
+                && !(is_supposed && reads_ending(&test.condition))
+            {
+                answers.resize(number, Answer::No);
+                answers.push(setting.scope(act, cells).answer(&test.condition));
+            }
+        }
+        answers
+    }
+
+    /// Keeps the newest user message that is not empty.
+    fn remember(&self, cells: &mut dyn Cells, message: &Message, act: &Act<'_>) {
+        if let Some(user) = &self.set.definitions.user
+            && message.role == Role::User
+            && message.text.as_ref().is_none_or(|text| !text.is_empty())
+        {
+            user.set(cells, NO_KEY, Entry { value: message.text.clone().map_or(Value::Null, Value::from), mark: act.mark(None) });
         }
     }
 
     fn returned(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
         self.expire(cells, act);
         self.each(cells, |monitor, scene| monitor.returned(act, scene));
-        for resource in &self.set.resources {
+        for resource in &self.set.definitions.resources {
             resource.returned(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }
 
     fn expire(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
-        for resource in &self.set.resources {
+        for resource in &self.set.definitions.resources {
             resource.expire(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }
@@ -108,10 +165,22 @@ impl<'r> Engine<'r> {
     }
 
     fn each(&mut self, cells: &mut dyn Cells, tell: impl Fn(&dyn Monitor, &mut Scene<'_>)) {
+        let setting = Setting::new(&self.set.definitions, self.folder.as_deref());
         for (rule, findings) in self.set.rules.iter().zip(&mut self.findings) {
-            tell(&*rule.monitor, &mut Scene { cells, findings });
+            tell(&*rule.monitor, &mut Scene { cells, findings, setting });
         }
     }
+}
+
+/// A call's outcome, with the contract's `failed_when` and `refused_when` applied.
+#[inline]
+pub(crate) fn outcome_of(definitions: &Definitions, position: usize, call: &Call) -> Outcome {
+    if definitions.outcomes.failed.is_none() && definitions.outcomes.refused.is_none() {
+        return call.outcome;
+    }
+    let started = Started { order: 0, outcome: call.outcome };
+    let act = Act { subject: Subject::Call(position, call), order: 0, time: call.started, started, answers: &[] };
+    definitions.outcomes.refine(call.outcome, &Setting::new(definitions, None).scope(&act, &Memory::default()))
 }
 
 fn result_on_run(rule: &Rule, findings: Findings) -> RuleResult {

@@ -8,6 +8,7 @@ use crate::act::Act;
 use crate::cells::Cells;
 use crate::findings::Findings;
 use crate::records::Change;
+use crate::scope::Setting;
 
 /// Judges a stream of events by one rule. It is immutable: all that it remembers is in the cells.
 pub(crate) trait Monitor: Debug + Send + Sync {
@@ -35,4 +36,5 @@ pub(crate) trait Monitor: Debug + Send + Sync {
 pub(crate) struct Scene<'a> {
     pub(crate) cells: &'a mut dyn Cells,
     pub(crate) findings: &'a mut Findings,
+    pub(crate) setting: Setting<'a>,
 }

@@ -17,7 +17,6 @@ const MOST_WAITING: usize = 64;
 /// Monitors need a call's outcome at its start. So events wait here behind the oldest call in flight, and a
 /// question replays them on an overlay, with the calls in flight as `pending`.
 pub struct Session<'r> {
-    set: &'r RuleSet,
     engine: Engine<'r>,
     cells: Memory,
     waiting: VecDeque<Waiting>,
@@ -35,8 +34,7 @@ enum Waiting {
 impl<'r> Session<'r> {
     pub fn new(set: &'r RuleSet) -> Self {
         Self {
-            set,
-            engine: Engine::new(set),
+            engine: Engine::new(set, None),
             cells: Memory::default(),
             waiting: VecDeque::new(),
             in_flight: BTreeMap::new(),
@@ -49,13 +47,12 @@ impl<'r> Session<'r> {
     pub fn preview(&self, call: &Call) -> Vec<(usize, RuleResult)> {
         let mut cells = Overlay::new(&self.cells);
         let mut order = self.fed;
-        let mut earlier = Engine::new(self.set);
+        let mut earlier = self.engine.fresh();
         for waiting in &self.waiting {
             waiting.feed(&mut earlier, &mut cells, &mut order);
         }
-        let mut next = Engine::new(self.set);
-        let takes_effect = Call { outcome: Outcome::Succeeded, ..call.clone() };
-        next.feed(&mut cells, Event::Start(self.calls, &takes_effect), order + 1);
+        let mut next = self.engine.fresh();
+        next.suppose(&mut cells, self.calls, call, order + 1);
         next.objections([&self.engine, &earlier])
     }
 

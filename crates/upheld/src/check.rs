@@ -94,11 +94,17 @@ impl<'a> Check<'a> {
             remarks.notes.push("no rule reads the world".to_owned());
         }
         let rules: Arc<[&Rule]> = rule_set.rules().iter().collect();
+        let for_display = |(mut recording, results): (Recording, Vec<RuleResult>)| {
+            if R::SHOWS_CALLS && results.iter().any(|result| result.status != Status::Pass) {
+                rule_set.refine(&mut recording.run);
+            }
+            (recording, results)
+        };
         if !rule_set.spans_runs() {
             return Ok(stream.all(&rules, remarks, runs, |parts| {
                 let recording = parts.assemble(&options);
                 let results = checker.check(&recording.run);
-                (recording, results)
+                for_display((recording, results))
             })?);
         }
 
@@ -110,7 +116,7 @@ impl<'a> Check<'a> {
         let Ok(()) = in_order(runs, &mut recordings, |_, parts| parts.assemble(&options), keep);
         let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).collect();
         let results = checker.check_together(&runs).map_err(CheckError::Refused)?;
-        Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), |judged| judged)?)
+        Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), for_display)?)
     }
 
     fn needs(&self, sources: &[Source], shows_calls: bool) -> Needs {

@@ -13,7 +13,7 @@ pub(crate) struct Args {
     /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
-    /// A contract whose `spans:` section says how to read in-house instrumentation
+    /// A contract whose `spans`, `failed_when` and `refused_when` apply
     #[arg(short, long, value_name = "CONTRACT")]
     contract: Option<PathBuf>,
     /// How to write the runs
@@ -27,7 +27,7 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
     let contract = args.contract.as_ref().map(Contract::load).transpose()?;
     let bar = Bar::default();
     let progress = |progress| bar.show(progress);
-    let show = Show { input: args.input.with(&progress), spans: contract.as_ref().map_or(&[], Contract::spans) };
+    let show = Show { input: args.input.with(&progress), contract: contract.as_ref() };
     let (sources, mut out) = (sources(&args.traces), Output::open());
     let shown = match args.format {
         TextOrJson::Text => show.write_text(&sources, Output::palette(), &mut out)?,

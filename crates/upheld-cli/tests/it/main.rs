@@ -13,6 +13,7 @@ mod program;
 mod saved_differently;
 mod show;
 mod text;
+mod tools;
 mod traces;
 mod transcripts;
 mod vectors;

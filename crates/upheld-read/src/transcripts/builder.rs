@@ -386,9 +386,6 @@ impl Builder<'_> {
             }
         }
         let mut missing = Vec::new();
-        if run.calls().iter().any(|call| call.outcome == Outcome::Returned) {
-            missing.push("some results cannot say that a call failed: give the contract `failed_when`".to_owned());
-        }
         missing.extend(self.lacks_args.then(|| "some calls have no arguments: save the messages whole".to_owned()));
         Recording { run, format: format.title.into(), traces: 1, missing, ..Recording::default() }
     }

@@ -1,11 +1,11 @@
 use upheld_model::{Nanos, Value};
 
 use crate::act::Started;
-use crate::choose::Doubt;
+use crate::choose::{Answer, Doubt};
 use crate::effects::{Lookup, Tally, Total};
-use crate::records::Shelf;
 use crate::rules::concordance::Place;
 use crate::rules::no_repeated_calls::Alike;
+use crate::records::{Census, Shelf};
 use crate::rules::no_tool_cycles::Recent;
 use crate::rules::seating::Seating;
 use crate::rules::streak::Streak;
@@ -56,6 +56,8 @@ cell_of! {
     Track(Track),
     Entry(Entry),
     Started(Started),
+    Answers(Vec<Answer>),
+    Census(Census),
     Shelf(Shelf),
     Tally(Tally),
     Total(Total),

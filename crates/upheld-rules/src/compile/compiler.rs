@@ -4,10 +4,14 @@ use upheld_model::text::{listed, safe};
 use upheld_model::{Diagnostic, NamePattern, NameSet, Needs, Number, Path, PathError, Text, Value};
 
 use super::Context;
+use super::conditions::Written;
+use super::dependencies::Dependencies;
 use crate::cells::{Slot, Slots};
 use crate::choose::{Ending, Selector, Target};
 use crate::key::{KeyPath, KeyPaths};
-use crate::records::Resource;
+use crate::condition::Condition;
+use crate::records::{Reading, Resource};
+use crate::toolbox::Toolbox;
 use crate::sightings::Sightings;
 use crate::statement::Statement;
 use crate::window::Window;
@@ -15,34 +19,30 @@ use crate::window::Window;
 pub(crate) struct Compiler<'a> {
     pub(crate) statement: &'a Statement,
     context: &'a mut Context,
-    watched: NameSet,
+    /// The text in which the statement's spans lie.
+    source: &'a str,
+    dependencies: Dependencies,
     /// Whether the rule's own cells belong to every run.
     shares_cells: bool,
-    spans_runs: bool,
     every_step: bool,
     allows_messages: bool,
     allows_fan_out: bool,
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn new(statement: &'a Statement, context: &'a mut Context) -> Self {
+    pub(super) fn new(statement: &'a Statement, source: &'a str, context: &'a mut Context) -> Self {
         let shares_cells = statement.value("scope").and_then(Value::as_str) == Some("all");
-        let watched = NameSet::default();
-        Self {
-            statement,
-            context,
-            watched,
-            shares_cells,
-            spans_runs: shares_cells,
-            every_step: false,
-            allows_messages: false,
-            allows_fan_out: false,
-        }
+        let mut dependencies = Dependencies::default();
+        dependencies.spans_runs = shares_cells;
+        Self { statement, context, source, dependencies, shares_cells, every_step: false, allows_messages: false, allows_fan_out: false }
     }
 
-    /// The tools that the rule watches, and whether it reads across runs.
-    pub(super) fn finish(self) -> (NameSet, bool) {
-        (self.watched, self.spans_runs)
+    pub(super) fn finish(self) -> Dependencies {
+        self.dependencies
+    }
+
+    pub(crate) fn toolbox(&self) -> Option<&Toolbox> {
+        self.context.toolbox.as_ref()
     }
 
     pub(crate) fn invalid(&self, param: &str, message: impl Into<String>) -> Diagnostic {
@@ -75,11 +75,23 @@ impl<'a> Compiler<'a> {
 
     /// The contract's records of this name, which the rule then depends on.
     pub(crate) fn resource(&mut self, name: &str) -> Option<&Resource> {
-        let resource = self.context.resources.iter().find(|resource| resource.name == name)?;
-        self.context.used_resources.insert(resource.shelves.resource());
-        self.watched.extend(resource.from.watched());
-        self.spans_runs |= resource.shelves.is_shared();
-        Some(resource)
+        let number = self.context.definitions.resources.iter().position(|resource| resource.name == name)?;
+        self.context.depend_on_resource(number, Reading::Never, &mut self.dependencies);
+        self.context.definitions.resources.get(number)
+    }
+
+    /// The condition in the argument `param`, on what `tool` chooses.
+    pub(crate) fn condition(&mut self, param: &str, tool: &Selector) -> Result<Condition, Diagnostic> {
+        let (text, span) = (self.text(param).unwrap_or_default(), self.statement.span_of(param));
+        let condition = self.context.condition(&Written { text: &text, span: &span, source: self.source }, &tool.targets)?;
+        let appetite = self.context.appetite(&condition, &tool.targets);
+        self.context.depend_on_condition(appetite, &mut self.dependencies);
+        Ok(condition)
+    }
+
+    /// Whether a condition reads what earlier calls or messages left.
+    pub(crate) fn reads_history(&self, condition: &Condition) -> bool {
+        condition.reads("user") || self.context.definitions.resources.iter().any(|resource| condition.reads(&resource.name))
     }
 
     /// Gives the rule's cells the scope of a resource.
@@ -126,8 +138,14 @@ impl Compiler<'_> {
 
     /// A path into the arguments of the calls that `tool` chooses.
     pub(crate) fn argument_path(&mut self, param: &str, tool: &Selector) -> Result<Path, Diagnostic> {
+        let path = self.path(param)?;
+        self.read_argument(param, &path, tool).map(|()| path)
+    }
+
+    /// Asks for the arguments of the calls that `tool` chooses, which must be able to have `path`.
+    pub(crate) fn read_argument(&mut self, param: &str, path: &Path, tool: &Selector) -> Result<(), Diagnostic> {
         self.context.needs.args.extend(tool.patterns().cloned());
-        self.path(param)
+        self.context.check_argument(&tool.targets, path.segments(), &self.statement.span_of(param))
     }
 
     /// The key of the rule's first tool.
@@ -148,31 +166,34 @@ impl Compiler<'_> {
     fn key(&mut self, param: &str, tool: &Selector) -> Result<KeyPaths, Diagnostic> {
         let parts = words(self.statement.value(param)).map(|text| {
             let in_result = text.strip_prefix("result.").filter(|_| param == "other_per");
-            let Needs { args, results, .. } = &mut self.context.needs;
-            if in_result.is_some() { results } else { args }.extend(tool.patterns().cloned());
-            Ok(KeyPath { path: self.parse_path(param, in_result.unwrap_or(text))?, in_result: in_result.is_some() })
+            let path = self.parse_path(param, in_result.unwrap_or(text))?;
+            match in_result {
+                Some(_) => self.context.needs.results.extend(tool.patterns().cloned()),
+                None => self.read_argument(param, &path, tool)?,
+            }
+            Ok(KeyPath { path, in_result: in_result.is_some() })
         });
         parts.collect::<Result<_, _>>().map(KeyPaths)
     }
 
     /// The entries of a list that holds one name or pattern each.
-    pub(crate) fn patterns(&self, param: &str, list: &Value) -> Result<Vec<NamePattern>, Diagnostic> {
+    pub(crate) fn patterns(&mut self, param: &str, list: &Value) -> Result<Vec<NamePattern>, Diagnostic> {
         let pattern = |word: &str| match word.starts_with('@') {
             true => Err(self.invalid(
                 param,
                 format!("each entry of `{param}` is one name or pattern, not a group like `{}`", safe(word)),
             )),
-            false => Ok(NamePattern::new(word)),
+            false => self.context.mention(word, &self.statement.span_of(param)),
         };
         words(Some(list)).map(pattern).collect()
     }
 
-    pub(crate) fn sequence(&self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
+    pub(crate) fn sequence(&mut self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
         self.statement.value(param).map_or(Ok(Vec::new()), |list| self.patterns(param, list))
     }
 
     /// A sequence that would hold of every run if it were empty.
-    pub(crate) fn checklist(&self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
+    pub(crate) fn checklist(&mut self, param: &str) -> Result<Vec<NamePattern>, Diagnostic> {
         let entries = Some(self.sequence(param)?).filter(|entries| !entries.is_empty());
         entries.ok_or_else(|| self.invalid(param, format!("`{param}` is empty, so the rule would hold of every run")))
     }
@@ -229,12 +250,16 @@ impl Compiler<'_> {
     }
 
     fn watch(&mut self, selector: Selector) -> Selector {
-        self.watched.extend(selector.watched());
-        self.context.needs.messages |= selector.chooses_messages();
+        self.context.depend_on_targets(&selector.targets, &mut self.dependencies);
         Selector { every_step: self.every_step, agent: self.text("agent"), ..selector }
     }
 
     fn narrowed(&mut self, mut selector: Selector) -> Result<Selector, Diagnostic> {
+        if let Some(text) = self.text("when") {
+            let when = Written { text: &text, span: &self.statement.span_of("when"), source: self.source };
+            selector.targets = self.context.tested(selector.targets, &when)?;
+            self.context.depend_on_targets(&selector.targets, &mut self.dependencies);
+        }
         selector.endings.extend(match self.text("outcome").as_deref() {
             Some("not_refused") => Some(self.context.not_refused()),
             Some("succeeded") => Some(Ending::Succeeded),

@@ -1,23 +1,30 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use upheld_model::{Needs, Text};
+use upheld_model::{NameSet, Needs, Text};
 
 use crate::cells::Slots;
 use crate::choose::{Ending, Target};
-use crate::records::Resource;
+use crate::definitions::Definitions;
+use crate::outcomes::Sign;
+use crate::toolbox::Toolbox;
 
 /// What a contract defines for its rules, and what they have asked for so far.
 #[derive(Debug, Default)]
 pub(crate) struct Context {
     pub(super) slots: Slots,
     pub(super) needs: Needs,
+    pub(super) definitions: Definitions,
     pub(super) groups: BTreeMap<Text, Vec<Target>>,
-    pub(super) resources: Vec<Resource>,
+    pub(super) toolbox: Option<Toolbox>,
+    /// The names of constants and resources, which conditions may read.
+    pub(super) variables: Vec<Text>,
+    /// The tools that the contract spells out.
+    pub(super) mentioned: NameSet,
     pub(super) used_resources: BTreeSet<usize>,
 }
 
 impl Context {
     pub(super) fn not_refused(&self) -> Ending {
-        Ending::NotRefused { has_refused_when: false }
+        Ending::NotRefused { has_refused_when: matches!(self.definitions.outcomes.refused, Some(Sign::When(_))) }
     }
 }

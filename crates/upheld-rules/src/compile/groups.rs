@@ -1,28 +1,36 @@
 //! Names for sets of tools: a contract's `groups`, and the words that stand wherever a rule takes a tool.
 
 use upheld_model::text::{listed, safe};
-use upheld_model::yaml::{Entry, Node};
+use upheld_model::yaml::{Content, Entry, Node};
 use upheld_model::{Diagnostic, NamePattern, Role, Span, Text, limits};
 
 use super::Context;
+use super::conditions::Written;
 use crate::choose::{Selector, Target};
 
 const MESSAGES: [(&str, Role); 2] = [("user", Role::User), ("assistant", Role::Assistant)];
 
+/// The groups of one contract, and those of them that are half defined.
+struct Defining<'a> {
+    all: &'a [Entry],
+    source: &'a str,
+    open: Vec<Text>,
+}
+
 impl Context {
-    pub(super) fn define_groups(&mut self, groups: &Node) -> Vec<Diagnostic> {
+    pub(super) fn define_groups(&mut self, groups: &Node, source: &str) -> Vec<Diagnostic> {
         match groups.entries() {
-            Ok(all) => all.iter().filter_map(|group| self.define_group(group, all, &mut Vec::new()).err()).collect(),
+            Ok(all) => all.iter().filter_map(|group| self.define_group(group, &mut Defining { all, source, open: Vec::new() }).err()).collect(),
             Err(problem) => vec![problem],
         }
     }
 
     /// Defines the groups that `group` uses first, so they may be written in any order.
-    fn define_group(&mut self, group: &Entry, all: &[Entry], open: &mut Vec<Text>) -> Result<(), Diagnostic> {
+    fn define_group(&mut self, group: &Entry, defining: &mut Defining<'_>) -> Result<(), Diagnostic> {
         let invalid = |why: &str| {
             Diagnostic::new("invalid-group", group.key_span.clone(), format!("the group `{}` {why}", safe(&group.key)))
         };
-        if open.contains(&group.key) || open.len() >= limits::NESTING {
+        if defining.open.contains(&group.key) || defining.open.len() >= limits::NESTING {
             return Err(invalid("contains itself"));
         }
         if MESSAGES.iter().any(|(name, _)| *name == group.key) {
@@ -33,20 +41,9 @@ impl Context {
             return Ok(());
         }
         self.groups.insert(group.key.clone(), Vec::new());
-        open.push(group.key.clone());
-        let mut targets = Vec::new();
-        for member in group.value.one_or_many() {
-            let word = member.string()?;
-            if let Some(used) = all.iter().find(|other| word.strip_prefix('@') == Some(&other.key)) {
-                self.define_group(used, all, open)?;
-            }
-            for target in self.targets(word, &member.span)? {
-                if !targets.contains(&target) {
-                    targets.push(target);
-                }
-            }
-        }
-        open.pop();
+        defining.open.push(group.key.clone());
+        let targets = self.members(&group.value, defining)?;
+        defining.open.pop();
         if group.value.one_or_many().is_empty() {
             return Err(invalid("is empty"));
         }
@@ -54,9 +51,49 @@ impl Context {
         Ok(())
     }
 
+    /// A member is a word, or a map that narrows some words with a condition.
+    fn members(&mut self, members: &Node, defining: &mut Defining<'_>) -> Result<Vec<Target>, Diagnostic> {
+        let mut targets = Vec::new();
+        for member in members.one_or_many() {
+            let found = if let Content::Map(_) = member.content {
+                member.only_keys(&["tool", "when"])?;
+                let tools = member.require("tool")?;
+                if tools.one_or_many().is_empty() {
+                    return Err(tools.expected("at least one tool"));
+                }
+                let tools = self.members(tools, defining)?;
+                self.tested(tools, &Written::at(member.require("when")?, defining.source)?)?
+            } else {
+                let word = member.string()?;
+                if let Some(used) = defining.all.iter().find(|other| word.strip_prefix('@') == Some(&other.key)) {
+                    self.define_group(used, defining)?;
+                }
+                self.targets(word, &member.span)?
+            };
+            for target in found {
+                if !targets.contains(&target) {
+                    targets.push(target);
+                }
+            }
+            if targets.len() > limits::GROUP_MEMBERS {
+                let message = format!("a group has more than {} members, the limit", limits::GROUP_MEMBERS);
+                return Err(Diagnostic::new("limit", member.span.clone(), message));
+            }
+        }
+        Ok(targets)
+    }
+
+    /// A tool's name or a pattern, which the contract's `tools` must know.
+    pub(super) fn mention(&mut self, word: &str, span: &Span) -> Result<NamePattern, Diagnostic> {
+        let pattern = NamePattern::new(word);
+        self.toolbox.iter().try_for_each(|toolbox| toolbox.check_name(&pattern, span))?;
+        self.mentioned.extend(pattern.is_literal().then(|| pattern.clone()));
+        Ok(pattern)
+    }
+
     /// A choice of whatever any of `words` stands for.
     pub(super) fn selector<'w>(
-        &self,
+        &mut self,
         words: impl IntoIterator<Item = (&'w str, &'w Span)>,
     ) -> Result<Selector, Diagnostic> {
         let (mut names, mut targets) = (Vec::new(), Vec::new());
@@ -67,8 +104,8 @@ impl Context {
         Ok(Selector { label: listed(names, " or "), targets, ..Selector::default() })
     }
 
-    fn targets(&self, word: &str, span: &Span) -> Result<Vec<Target>, Diagnostic> {
-        let Some(name) = word.strip_prefix('@') else { return Ok(vec![Target::Tool(NamePattern::new(word))]) };
+    fn targets(&mut self, word: &str, span: &Span) -> Result<Vec<Target>, Diagnostic> {
+        let Some(name) = word.strip_prefix('@') else { return Ok(vec![Target::Tool(self.mention(word, span)?)]) };
         let messages = MESSAGES.iter().find(|(known, _)| *known == name).map(|(_, role)| vec![Target::Message(*role)]);
         messages.or_else(|| self.groups.get(name).cloned()).ok_or_else(|| {
             let known = self.groups.keys().map(Text::as_str).chain(MESSAGES.map(|(name, _)| name));

@@ -1,36 +1,47 @@
 //! From a contract's sections and statements to an immutable set of monitors.
 
 mod compiler;
+mod conditions;
 mod context;
+mod dependencies;
+mod entries;
 mod groups;
 mod locate;
 mod resources;
 
 use std::collections::BTreeSet;
 
-use upheld_model::text::safe;
-use upheld_model::yaml::{Content, Node};
-use upheld_model::{Diagnostic, NameSet, Needs, Text, Value};
+use upheld_model::yaml::Node;
+use upheld_model::{Diagnostic, NameSet, Needs, Run, Text};
 
 pub(crate) use compiler::Compiler;
 use context::Context;
+pub use dependencies::Reads;
+use dependencies::{Dependencies, needs_of};
+pub use entries::RULE_KEYS;
 
 use crate::act::Started;
-use crate::catalogue::{Prevention, SOFT};
+use crate::catalogue::Prevention;
 use crate::cells::Slot;
+use crate::choose::Answer;
+use crate::definitions::Definitions;
+use crate::engine;
 use crate::monitor::Monitor;
-use crate::records::Resource;
-use crate::statement::{Given, Statement};
+use crate::near_names::NearNames;
+use crate::statement::Statement;
+use crate::toolbox::Toolbox;
 
 /// The top-level keys of a contract that [`Builder::sections`] reads.
-pub const SECTIONS: &[&str] = &["groups", "records", "rules"];
+pub const SECTIONS: &[&str] = &["constants", "failed_when", "refused_when", "groups", "records", "rules"];
 
 /// Compiled rules. One set serves any number of runs, on any thread.
 #[derive(Debug)]
 pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
-    pub(crate) resources: Vec<Resource>,
+    pub(crate) definitions: Definitions,
+    pub(crate) near_names: NearNames,
     pub(crate) started: Slot<Started>,
+    pub(crate) answers: Slot<Vec<Answer>>,
     needs: Needs,
 }
 
@@ -40,12 +51,22 @@ pub struct Rule {
     pub id: Text,
     pub why: Option<Text>,
     pub soft: bool,
+    /// Whether a guard asks a person about a call that breaks it, where it would otherwise deny the call.
+    pub asks: bool,
     pub statement: Statement,
+    pub reads: Reads,
     pub(crate) monitor: Box<dyn Monitor>,
     /// The tools whose calls can change the verdict.
     pub(crate) watched: NameSet,
     pub(crate) is_preventable: bool,
     pub(crate) spans_runs: bool,
+}
+
+/// What a contract says of a rule besides its statement.
+struct Heading {
+    id: Text,
+    why: Option<Text>,
+    asks: bool,
 }
 
 /// Gathers rules. Give it a contract's sections first, since statements may use what those define.
@@ -66,6 +87,13 @@ impl RuleSet {
         &self.needs
     }
 
+    /// Applies `failed_when` and `refused_when` to a run's calls, to show them as the rules saw them.
+    pub fn refine(&self, run: &mut Run) {
+        for (position, call) in run.calls_mut().iter_mut().enumerate() {
+            call.outcome = engine::outcome_of(&self.definitions, position, call);
+        }
+    }
+
     /// Whether any rule reads across runs, with `scope="all"`.
     pub fn spans_runs(&self) -> bool {
         self.rules.iter().any(|rule| rule.spans_runs)
@@ -77,11 +105,22 @@ impl Builder {
         Self::default()
     }
 
+    /// Holds every later tool name and argument path to a catalogue.
+    pub fn toolbox(&mut self, toolbox: Toolbox) {
+        self.context.toolbox = Some(toolbox);
+    }
+
+    /// The folder that `under` starts from, in a run that does not record its own.
+    pub fn folder(&mut self, folder: Text) {
+        self.context.definitions.folder = Some(folder);
+    }
+
     /// Reads the [`SECTIONS`] of a contract that was parsed from `source`, and gives every problem in them.
     pub fn sections(&mut self, contract: &Node, source: &str) -> Vec<Diagnostic> {
-        let mut problems = Vec::new();
+        let mut problems = self.context.define_variables(contract);
+        problems.extend(self.context.define_outcomes(contract, source));
         if let Some(groups) = contract.get("groups") {
-            problems.extend(self.context.define_groups(groups));
+            problems.extend(self.context.define_groups(groups, source));
         }
         if let Some(records) = contract.get("records") {
             problems.extend(self.context.define_resources(records));
@@ -97,87 +136,33 @@ impl Builder {
     pub fn statement(&mut self, text: &str) -> Result<(), Diagnostic> {
         let statement = Statement::parse(text)?;
         let id = if text.trim_start().starts_with('{') { statement.to_string().into() } else { text.trim().into() };
-        self.add(id, None, statement)
+        self.compile(Heading { id, why: None, asks: false }, statement, text)
     }
 
     /// Adds a rule that is already parsed.
     pub fn add(&mut self, id: Text, why: Option<Text>, statement: Statement) -> Result<(), Diagnostic> {
-        let mut compiler = Compiler::new(&statement, &mut self.context);
+        self.compile(Heading { id, why, asks: false }, statement, "")
+    }
+
+    pub fn finish(self) -> RuleSet {
+        let Context { mut slots, mut needs, mut definitions, toolbox, mentioned, used_resources, .. } = self.context;
+        definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
+        for condition in definitions.outcomes.conditions() {
+            needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
+        }
+        let near_names = if toolbox.is_some() { NearNames::default() } else { NearNames::new(mentioned, &self.rules) };
+        let (started, answers) = (slots.next(false), slots.next(false));
+        RuleSet { rules: self.rules, definitions, near_names, started, answers, needs }
+    }
+
+    /// `source` is the text in which the statement's spans lie.
+    fn compile(&mut self, Heading { id, why, asks }: Heading, statement: Statement, source: &str) -> Result<(), Diagnostic> {
+        let mut compiler = Compiler::new(&statement, source, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
-        let (watched, spans_runs) = compiler.finish();
+        let Dependencies { watched, spans_runs, reads, .. } = compiler.finish();
         let is_preventable = statement.kind().prevention != Prevention::Reports && monitor.can_prevent();
-        self.rules.push(Rule {
-            id,
-            why,
-            soft: statement.is_soft(),
-            statement,
-            monitor,
-            watched,
-            is_preventable,
-            spans_runs,
-        });
+        let soft = statement.is_soft();
+        self.rules.push(Rule { id, why, soft, asks, statement, reads, monitor, watched, is_preventable, spans_runs });
         Ok(())
-    }
-
-    pub fn finish(mut self) -> RuleSet {
-        let resources = self.context.take_used_resources();
-        RuleSet { rules: self.rules, resources, started: self.context.slots.next(false), needs: self.context.needs }
-    }
-
-    /// Adds one item of `rules`.
-    fn entry(&mut self, entry: &Node, source: &str) -> Result<(), Diagnostic> {
-        let check = match &entry.content {
-            Content::Scalar(Value::String(_)) => entry,
-            Content::Map(_) => {
-                entry.only_keys(&["id", "why", "soft", "check"]).map_err(|error| explain_colon(entry, error))?;
-                entry.require("check")?
-            }
-            _ => return Err(entry.expected("a statement, or a map with `check`")),
-        };
-        let text = check.string().ok();
-        let located = |error| match text {
-            Some(text) => locate::in_scalar(error, text, &check.span, source),
-            None => error,
-        };
-        let mut statement =
-            text.map_or_else(|| Statement::from_wire_node(check), |text| Statement::parse(text)).map_err(located)?;
-        let id = match entry.get("id") {
-            Some(id) => self.claim(id)?,
-            None => text.map_or_else(|| statement.to_string().into(), |text| text.trim().into()),
-        };
-        match entry.get("soft") {
-            Some(soft) if soft.flag()? => statement.replace(&SOFT, Given::Value(true.into())),
-            Some(soft) if statement.is_soft() => {
-                let message = "`soft` is false here, but true in the rule's statement";
-                return Err(Diagnostic::new("invalid-argument", soft.span.clone(), message));
-            }
-            _ => {}
-        }
-        let why = entry.get("why").map(Node::string).transpose()?.map(|why| why.trim().into());
-        self.add(id, why, statement).map_err(located)
-    }
-
-    fn claim(&mut self, id: &Node) -> Result<Text, Diagnostic> {
-        let text = id.string()?;
-        if text.trim().is_empty() {
-            return Err(Diagnostic::new("invalid-id", id.span.clone(), "a rule's `id` cannot be empty"));
-        }
-        if !self.ids.insert(text.clone()) {
-            return Err(Diagnostic::new(
-                "duplicate-id",
-                id.span.clone(),
-                format!("two rules have the id `{}`", safe(text)),
-            ));
-        }
-        Ok(text.clone())
-    }
-}
-
-/// YAML splits an unquoted statement at `: `, and its first half then looks like an unknown key.
-fn explain_colon(entry: &Node, error: Diagnostic) -> Diagnostic {
-    if entry.entries().is_ok_and(|entries| entries.iter().any(|entry| entry.key.contains('('))) {
-        error.with_help("a statement that holds `: ` needs quotes around it, or YAML reads it as a map")
-    } else {
-        error
     }
 }

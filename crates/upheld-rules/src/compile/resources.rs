@@ -38,25 +38,16 @@ impl Context {
         let shared = one_of(node.get("scope"), &[("run", false), ("all", true)])?;
         let window =
             node.get("within").map(|within| Window::parse(within.string()?, within.span.clone())).transpose()?;
-        let shelves = Shelves::new(self.resources.len(), node.get("key").is_some(), shared, window, &mut self.slots);
+        let shelves = Shelves::new(self.definitions.resources.len(), node.get("key").is_some(), shared, window, &mut self.slots);
         let part = node.get("path").map(path).transpose()?;
-        self.resources.push(Resource { name: name.clone(), from, take, part, by, shelves });
-        Ok(())
-    }
-
-    /// The resources that some rule reads. The others cost nothing.
-    pub(super) fn take_used_resources(&mut self) -> Vec<Resource> {
-        let mut resources = std::mem::take(&mut self.resources);
-        resources.retain(|resource| self.used_resources.contains(&resource.shelves.resource()));
-        for Resource { from, take, .. } in &resources {
-            self.needs.messages |= from.chooses_messages();
-            if *take != Take::Args {
-                self.needs.results.extend(from.patterns().cloned());
-            }
-            // The arguments say which record an unrecorded result would have replaced.
-            self.needs.args.extend(from.patterns().cloned());
+        // A key lies inside the part that is taken.
+        if let Some((path, node)) = part.as_ref().zip(node.get("path")).or(by.as_ref().zip(node.get("key").or(node.get("group_by"))))
+            && take == Take::Args
+        {
+            self.check_argument(&from.targets, path.segments(), &node.span)?;
         }
-        resources
+        self.definitions.resources.push(Resource { name: name.clone(), from, take, part, by, shelves });
+        Ok(())
     }
 }
 

@@ -1,10 +1,14 @@
 //! Records that a run yields, so that rules on records need no world.
 
 mod shelves;
+mod suppositions;
+mod view;
 
 use upheld_model::{Map, NamePattern, Number, Outcome, Path, Text, Value};
 
-pub(crate) use shelves::{Shelf, Shelves};
+pub(crate) use shelves::{Census, Reading, Shelf, Shelves};
+pub(crate) use suppositions::Suppositions;
+pub(crate) use view::View;
 
 use crate::act::{Act, Subject};
 use crate::cells::{Cells, Entry};
@@ -70,8 +74,10 @@ impl Resource {
     }
 
     pub(crate) fn returned(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
-        if self.take == Take::Result {
-            self.collect(act, cells, listener);
+        match self.take {
+            Take::Result => self.collect(act, cells, listener),
+            Take::Call if self.from.chooses(act).possible().is_some() => self.shelves.note_return(act, cells),
+            Take::Call | Take::Args => {}
         }
     }
 

@@ -1,10 +1,10 @@
 //! How a resource's records lie in cells: a shelf for each key, oldest record first. A list is one shelf.
 
-use upheld_model::Value;
+use upheld_model::{Nanos, Value};
 
 use super::{Change, ChangeKind, Listener, Sign};
 use crate::act::Act;
-use crate::cells::{Cells, Entry, Log, NO_KEY, Slot, Slots};
+use crate::cells::{Cells, Entry, Log, Mark, NO_KEY, Slot, Slots};
 use crate::choose::Doubt;
 use crate::window::{UNTIMED, Window};
 
@@ -16,6 +16,30 @@ pub(crate) struct Shelves {
     shelves: Slot<Shelf>,
     entries: Slot<Entry>,
     expiry: Option<Expiry>,
+    pub(crate) reading: Reading,
+    /// The newest record of each key that could not be known. One whose key is unknown too has the key `null`.
+    lost: Slot<Mark>,
+    /// The newest of those, whatever its key.
+    last_lost: Slot<Mark>,
+    /// The calls that have returned, by the order of their starts.
+    returns: Slot<usize>,
+    keys: Log<Value>,
+    census: Slot<Census>,
+}
+
+/// How much conditions ask of a resource. What none asks for is not kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reading {
+    Never,
+    ByKey,
+    Whole,
+}
+
+/// How many keys surely have a record, and how many others may have one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Census {
+    sure: usize,
+    doubtful: usize,
 }
 
 /// The live records of one key are its entries from `first` up to `end`.
@@ -26,6 +50,13 @@ pub(crate) struct Shelf {
     /// How many of them may be no records, and why the newest of those may not.
     doubtful: usize,
     doubt: Option<Doubt>,
+}
+
+impl Shelf {
+    fn census(&self) -> Census {
+        let is_sure = self.end - self.first > self.doubtful;
+        Census { sure: is_sure.into(), doubtful: (!is_sure && self.doubtful > 0).into() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +77,9 @@ impl Shelves {
     ) -> Self {
         let expiry =
             window.map(|window| Expiry { window, arrivals: Log::new(slots, shared), expired: slots.next(shared) });
-        Self { resource, keeps_newest, shared, shelves: slots.next(shared), entries: slots.next(shared), expiry }
+        Self { resource, keeps_newest, shared, shelves: slots.next(shared), entries: slots.next(shared), expiry,
+            reading: Reading::Never, lost: slots.next(shared), last_lost: slots.next(shared), returns: slots.next(shared),
+            keys: Log::new(slots, shared), census: slots.next(shared) }
     }
 
     pub(crate) fn resource(&self) -> usize {
@@ -101,7 +134,7 @@ impl Shelves {
         if doubt.is_some() {
             (shelf.doubtful, shelf.doubt) = (shelf.doubtful + 1, doubt.cloned());
         }
-        self.shelves.set(cells, key, shelf);
+        self.save(cells, key, shelf);
         self.tell(act, ChangeKind::Counted { value: &entry.value, doubt, sign: Sign::Added }, cells, listener);
         self.tell(act, ChangeKind::Arrived { value: &entry.value, doubt }, cells, listener);
     }
@@ -115,6 +148,11 @@ impl Shelves {
         cells: &mut dyn Cells,
         listener: &mut Listener<'_>,
     ) {
+        if self.reading > Reading::Never {
+            let mark = act.mark(Some(doubt.clone()));
+            self.lost.set(cells, key.unwrap_or(NO_KEY), mark.clone());
+            self.last_lost.set(cells, NO_KEY, mark);
+        }
         let replaced = key.filter(|_| self.keeps_newest);
         if let Some(key) = replaced {
             self.remove(key, |_| true, act, cells, listener);
@@ -145,7 +183,7 @@ impl Shelves {
     ) {
         if let Some(mut shelf) = self.shelves.get(cells, key) {
             self.remove_while(key, &mut shelf, goes, act, cells, listener);
-            self.shelves.set(cells, key, shelf);
+            self.save(cells, key, shelf);
         }
     }
 
@@ -169,7 +207,76 @@ impl Shelves {
         }
     }
 
+    fn save(&self, cells: &mut dyn Cells, key: &Value, shelf: Shelf) {
+        if self.reading == Reading::Whole && !key.is_null() {
+            let older = self.shelves.get(cells, key);
+            if older.is_none() {
+                self.keys.push(cells, key.clone());
+            }
+            let (before, after) = (older.unwrap_or_default().census(), shelf.census());
+            self.census.update(cells, NO_KEY, |census| {
+                census.sure = census.sure + after.sure - before.sure;
+                census.doubtful = census.doubtful + after.doubtful - before.doubtful;
+            });
+        }
+        self.shelves.set(cells, key, shelf);
+    }
+
     fn tell(&self, act: &Act<'_>, kind: ChangeKind<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
         listener(&Change { resource: self.resource, act, kind }, cells);
+    }
+}
+
+/// For conditions.
+impl Shelves {
+    /// The live entries of `key`, oldest first.
+    pub(super) fn live<'a>(&'a self, cells: &'a dyn Cells, key: &'a Value) -> impl DoubleEndedIterator<Item = Entry> + 'a {
+        let shelf = self.shelves.get(cells, key).unwrap_or_default();
+        (shelf.first..shelf.end).filter_map(move |index| self.entries.get_at(cells, key, index))
+    }
+
+    /// The live entry at `index` of a list.
+    pub(super) fn at(&self, cells: &dyn Cells, index: usize) -> Option<Entry> {
+        self.entries.get_at(cells, NO_KEY, self.shelves.get(cells, NO_KEY)?.first.checked_add(index)?)
+    }
+
+    /// Every key that has had a record.
+    pub(super) fn keys<'a>(&'a self, cells: &'a dyn Cells) -> impl Iterator<Item = Value> + 'a {
+        self.keys.iter(cells)
+    }
+
+    /// The number of keys in a map, or of records in a list, unless some are in doubt.
+    pub(super) fn sure_size(&self, cells: &dyn Cells, is_map: bool) -> Option<usize> {
+        let Census { sure, doubtful } = if is_map {
+            self.census.get(cells, NO_KEY).unwrap_or_default()
+        } else {
+            let shelf = self.shelves.get(cells, NO_KEY).unwrap_or_default();
+            Census { sure: shelf.end - shelf.first, doubtful: shelf.doubtful }
+        };
+        (doubtful == 0).then_some(sure)
+    }
+
+    /// Fails if a record that cannot be known, and that may have had `key`, came after the event `order`.
+    pub(super) fn lost_since(&self, cells: &dyn Cells, key: &Value, order: u64, now: Option<Nanos>) -> Result<(), Doubt> {
+        [key, NO_KEY].iter().try_for_each(|key| self.still_counts(self.lost.get(cells, key).filter(|lost| lost.order > order), now))
+    }
+
+    pub(super) fn lost_any(&self, cells: &dyn Cells, now: Option<Nanos>) -> Result<(), Doubt> {
+        self.still_counts(self.last_lost.get(cells, NO_KEY), now)
+    }
+
+    fn still_counts(&self, lost: Option<Mark>, now: Option<Nanos>) -> Result<(), Doubt> {
+        let has_expired = |lost: &Mark| self.expiry.as_ref().is_some_and(|expiry| expiry.window.has_expired(lost.time, now));
+        lost.filter(|lost| !has_expired(lost)).and_then(|lost| lost.doubt).map_or(Ok(()), Err)
+    }
+
+    pub(super) fn note_return(&self, act: &Act<'_>, cells: &mut dyn Cells) {
+        if self.reading > Reading::Never {
+            self.returns.set(cells, &act.started.order.into(), 1);
+        }
+    }
+
+    pub(super) fn has_returned(&self, cells: &dyn Cells, started: u64) -> bool {
+        self.returns.get(cells, &started.into()).is_some()
     }
 }

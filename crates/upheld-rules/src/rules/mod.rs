@@ -20,6 +20,8 @@ pub(crate) mod output_matches_schema;
 pub(crate) mod required_tools;
 pub(crate) mod tool_arg_grounded;
 pub(crate) mod tool_arg_satisfies;
+pub(crate) mod tool_args_valid;
+pub(crate) mod tool_call_satisfies;
 pub(crate) mod tool_called_before;
 pub(crate) mod tool_cardinality;
 pub(crate) mod tool_followed_by;

@@ -8,6 +8,7 @@
 )]
 
 mod calls;
+mod conditions;
 mod contracts;
 mod effects;
 mod grammar;

@@ -122,7 +122,7 @@ impl Problem {
 
 impl Place {
     /// A span of several lines is underlined on its first.
-    fn of(text: &str, span: &Span) -> Self {
+    pub(super) fn of(text: &str, span: &Span) -> Self {
         // An error at the very end belongs to the last line that has anything on it.
         let start = text.floor_char_boundary(span.start.min(text.trim_end().len()));
         let (earlier, later) = text.split_at(start);

@@ -7,8 +7,10 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use upheld_model::text::{safe, shown};
 use upheld_model::yaml::Node;
-use upheld_model::{Diagnostic, Text, limits};
+use upheld_model::{Diagnostic, Text, Value, limits, yaml};
 use upheld_rules::SECTIONS;
+
+use super::Place;
 
 const VERSION_KEY: &str = "upheld";
 const NAME_KEY: &str = "name";
@@ -18,6 +20,15 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     decoded.take(limits::CONTRACT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// A JSON or YAML file that a contract names.
+pub(super) fn document(path: &Path) -> Result<Value, String> {
+    let name = safe(&path.to_string_lossy()).into_owned();
+    let text = read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
+    let text = text.map_err(|error| format!("{name}: {error}"))?;
+    let root = yaml::parse(&text).map_err(|error| format!("{name}:{}: {error}", Place::of(&text, &error.span).line))?;
+    Ok(root.to_value())
 }
 
 pub(super) fn too_large() -> io::Error {
@@ -41,15 +52,18 @@ pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
     }
 }
 
+pub(super) fn keys() -> impl Iterator<Item = &'static str> {
+    [VERSION_KEY, NAME_KEY, super::spans::KEY, super::tools::KEY].iter().chain(SECTIONS).copied()
+}
+
 /// The contract's name, and every problem of the top level.
 pub(super) fn heading(root: &Node) -> (Option<Text>, Vec<Diagnostic>) {
-    let known = || [VERSION_KEY, NAME_KEY, super::spans::KEY].iter().chain(SECTIONS).copied();
     let entries = root.entries().unwrap_or_default().iter();
     let mut diagnostics: Vec<Diagnostic> = entries
-        .filter(|entry| known().all(|key| key != entry.key))
+        .filter(|entry| keys().all(|key| key != entry.key))
         .map(|entry| {
             Diagnostic::new("unknown-key", entry.key_span.clone(), format!("unknown key `{}`", safe(&entry.key)))
-                .suggesting(&entry.key, known())
+                .suggesting(&entry.key, keys())
         })
         .collect();
     diagnostics.extend(root.require(VERSION_KEY).err().map(|missing| missing.with_help("start with `upheld: 1`")));

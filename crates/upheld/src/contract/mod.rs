@@ -3,7 +3,9 @@
 mod error;
 mod file;
 mod listing;
+mod schema;
 mod spans;
+mod tools;
 
 use std::path::Path;
 
@@ -65,7 +67,7 @@ impl ContractBuilder {
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
         let name = path.as_ref().to_string_lossy();
         match file::read(path.as_ref()).map(String::from_utf8) {
-            Ok(Ok(text)) => return self.text(&name, &text),
+            Ok(Ok(text)) => return self.text_in(&name, &text, path.as_ref().parent().unwrap_or(Path::new(""))),
             Ok(Err(error)) => {
                 let at = error.utf8_error().valid_up_to();
                 let invalid = Diagnostic::new("encoding", at..at, "this is not UTF-8 text");
@@ -78,7 +80,12 @@ impl ContractBuilder {
     }
 
     /// Adds the rules of a contract that is already in memory. Problems call it `name`.
-    pub fn text(mut self, name: &str, text: &str) -> Self {
+    /// The files that it names are relative to the working folder.
+    pub fn text(self, name: &str, text: &str) -> Self {
+        self.text_in(name, text, Path::new(""))
+    }
+
+    fn text_in(mut self, name: &str, text: &str, folder: &Path) -> Self {
         if self.is_too_large(name, text) {
             return self;
         }
@@ -87,6 +94,10 @@ impl ContractBuilder {
                 let (title, mut diagnostics) = file::heading(&root);
                 self.name = self.name.or(title);
                 diagnostics.extend(spans::read(&root).map(|spans| self.spans.extend(spans)).err());
+                diagnostics.extend(tools::read(&root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
+                if let Ok(folder) = std::path::absolute(folder.join(".")) {
+                    self.rules.folder(folder.to_string_lossy().into());
+                }
                 diagnostics.extend(self.rules.sections(&root, text));
                 diagnostics
             }

@@ -5,20 +5,20 @@ mod text;
 
 use std::io::{self, Write};
 
-use upheld_model::{NameSet, Needs};
-use upheld_read::{Recording, Source, SpanMapping};
+use upheld_model::{NameSet, Needs, Outcome};
+use upheld_read::{Recording, Source};
 
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
 use crate::render::json::RunsDocument;
-use crate::{Input, Palette, Remarks, Verdict};
+use crate::{Contract, Input, Palette, Remarks, Verdict};
 
 /// Writes out runs as the rules would see them.
 #[derive(Clone, Copy, Default)]
 pub struct Show<'a> {
     pub input: Input<'a>,
-    /// See [`crate::Contract::spans`].
-    pub spans: &'a [SpanMapping],
+    /// Its `spans`, `failed_when` and `refused_when` apply.
+    pub contract: Option<&'a Contract>,
 }
 
 /// What [`Show`] found.
@@ -35,18 +35,22 @@ impl Show<'_> {
             let mut bytes = Vec::new();
             text::write(recording, palette, &mut bytes).map(|()| bytes)
         };
-        each(self.input.read(sources, Needs::everything(), self.spans), render, |run| {
+        each(self.read(sources), self.contract, render, |run| {
             out.write_all(std::mem::replace(&mut separator, b"\n"))?;
             out.write_all(run)
         })
     }
 
     pub fn write_json(&self, sources: &[Source], out: &mut dyn Write) -> io::Result<Shown> {
-        let loaded = self.input.read(sources, Needs::everything(), self.spans);
+        let loaded = self.read(sources);
         let mut document = RunsDocument::default();
         RunsDocument::begin(out)?;
-        let shown = each(loaded, json::to_bytes, |run| document.add(run, out))?;
+        let shown = each(loaded, self.contract, json::to_bytes, |run| document.add(run, out))?;
         RunsDocument::finish(&[], &shown.remarks, out).map(|()| shown)
+    }
+
+    fn read(&self, sources: &[Source]) -> Loaded {
+        self.input.read(sources, Needs::everything(), self.contract.map_or(&[], Contract::spans))
     }
 }
 
@@ -62,6 +66,7 @@ impl Shown {
 
 fn each(
     Loaded { runs, options, mut remarks }: Loaded,
+    contract: Option<&Contract>,
     render: impl Fn(&Recording) -> io::Result<Vec<u8>> + Sync,
     mut write: impl FnMut(&[u8]) -> io::Result<()>,
 ) -> io::Result<Shown> {
@@ -70,7 +75,12 @@ fn each(
         runs,
         &mut remarks.errors,
         |_, parts| {
-            let recording = parts.assemble(&options);
+            let mut recording = parts.assemble(&options);
+            contract.iter().for_each(|contract| contract.rule_set().refine(&mut recording.run));
+            if recording.run.calls().iter().any(|call| call.outcome == Outcome::Returned) {
+                let cure = "some results cannot say that a call failed: give the contract `failed_when`";
+                recording.missing.insert(0, cure.to_owned());
+            }
             (render(&recording), unreadable_arguments(&recording, &every_tool))
         },
         |errors, (rendered, unreadable)| {

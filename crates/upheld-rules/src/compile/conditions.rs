@@ -1,0 +1,92 @@
+//! A contract's conditions, and the constants that they read.
+
+use upheld_model::text::safe;
+use upheld_model::yaml::{Content, Node};
+use upheld_model::{Diagnostic, Map, Segment, Span, Text, Value};
+
+use super::{Context, locate};
+use crate::choose::{Target, patterns_of};
+use crate::condition::Condition;
+use crate::definitions::Test;
+use crate::outcomes::Sign;
+use crate::scope::{OF_A_RESULT, OF_A_RUN};
+
+/// A condition's text, and where it stands.
+pub(super) struct Written<'a> {
+    pub(super) text: &'a str,
+    pub(super) span: &'a Span,
+    pub(super) source: &'a str,
+}
+
+impl<'a> Written<'a> {
+    pub(super) fn at(node: &'a Node, source: &'a str) -> Result<Self, Diagnostic> {
+        Ok(Self { text: node.string().map_err(|_| node.expected("a condition"))?, span: &node.span, source })
+    }
+
+    fn locate(&self, error: Diagnostic) -> Diagnostic {
+        locate::in_scalar(error, self.text, self.span, self.source)
+    }
+}
+
+impl Context {
+    /// Names the variables first, since a group's condition may read records that are taken from a group.
+    pub(super) fn define_variables(&mut self, contract: &Node) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        let constants = contract.get("constants").map_or(Ok([].as_slice()), Node::entries);
+        let constants = constants.map_err(|problem| problems.push(problem)).unwrap_or_default();
+        let resources = contract.get("records").and_then(|records| records.entries().ok()).unwrap_or_default();
+        for entry in constants.iter().chain(resources) {
+            let name = entry.key.as_str();
+            if OF_A_RESULT.contains(&name) || OF_A_RUN.contains(&name) || self.variables.contains(&entry.key) {
+                let message = format!("`{}` already names something else in conditions", safe(name));
+                problems.push(Diagnostic::new("duplicate-name", entry.key_span.clone(), message));
+            }
+            self.variables.push(entry.key.clone());
+        }
+        let added = constants.iter().map(|entry| (entry.key.clone(), entry.value.to_value()));
+        self.definitions.constants = self.definitions.constants.iter().cloned().chain(added).collect::<Map>();
+        problems
+    }
+
+    pub(super) fn define_outcomes(&mut self, contract: &Node, source: &str) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        let mut sign = |key| self.sign(contract.get(key)?, source).map_err(|problem| problems.push(problem)).ok();
+        let (failed, refused) = (sign("failed_when"), sign("refused_when"));
+        let outcomes = &mut self.definitions.outcomes;
+        outcomes.failed = failed.or(outcomes.failed.take());
+        outcomes.refused = refused.or(outcomes.refused.take());
+        problems
+    }
+
+    fn sign(&self, node: &Node, source: &str) -> Result<Sign, Diagnostic> {
+        if matches!(node.content, Content::Scalar(Value::Bool(false))) {
+            return Ok(Sign::Never);
+        }
+        let written = Written::at(node, source)?;
+        let constants = self.definitions.constants.iter().map(|(name, _)| name.as_str());
+        let names: Vec<&str> = OF_A_RESULT.into_iter().chain(constants).collect();
+        Condition::compile(written.text, &names).map(Sign::When).map_err(|error| written.locate(error))
+    }
+
+    /// A condition on what `targets` choose.
+    pub(super) fn condition(&self, written: &Written<'_>, targets: &[Target]) -> Result<Condition, Diagnostic> {
+        let names: Vec<&str> = OF_A_RESULT.into_iter().chain(OF_A_RUN).chain(self.variables.iter().map(Text::as_str)).collect();
+        let condition = Condition::compile(written.text, &names).map_err(|error| written.locate(error))?;
+        for (keys, span) in condition.paths_under("args") {
+            let path: Vec<Segment> = keys.into_iter().map(Segment::Key).collect();
+            self.check_argument(targets, &path, &span).map_err(|error| written.locate(error))?;
+        }
+        Ok(condition)
+    }
+
+    /// Narrows `targets` to what a `when` is true of.
+    pub(super) fn tested(&mut self, targets: Vec<Target>, when: &Written<'_>) -> Result<Vec<Target>, Diagnostic> {
+        let (number, condition) = (self.definitions.tests.len(), self.condition(when, &targets)?);
+        self.definitions.tests.push(Test { of: targets.clone(), condition, is_used: false });
+        Ok(targets.into_iter().map(|target| Target::Tested(Box::new(target), number)).collect())
+    }
+
+    pub(super) fn check_argument(&self, targets: &[Target], path: &[Segment], span: &Span) -> Result<(), Diagnostic> {
+        self.toolbox.as_ref().map_or(Ok(()), |toolbox| toolbox.check_argument(patterns_of(targets), path, span))
+    }
+}

@@ -1,0 +1,143 @@
+//! Conditions in contracts: `require`, `when`, groups, outcomes and records.
+
+use upheld_model::{Call, Message, Outcome, Role, Run};
+use upheld_rules::Session;
+
+use crate::support::{call, check, check_with, compile, run, run_of, told};
+
+const ORDERS: &str = "records: {orders: {from: get, key: id}}";
+const DELIVERED: &str = r#"tool_call_satisfies("refund", "orders[args.id].status == 'delivered'")"#;
+
+fn ended(text: &str, outcome: Outcome) -> Call {
+    Call { outcome, ..call(text) }
+}
+
+fn status(sections: &str, condition: &str, run: &Run) -> &'static str {
+    check_with(sections, &format!(r#"tool_call_satisfies("refund", "{condition}")"#), run).status.name()
+}
+
+#[test]
+fn a_condition_reads_the_newest_record_and_shows_it() {
+    let calls = [
+        r##"get -> {"id": "#W1", "status": "delivered"}"##,
+        r##"refund {"id": "#W1"}"##,
+        r##"get -> {"id": "#W1", "status": "processed"}"##,
+        r##"refund {"id": "#W1"}"##,
+    ];
+    let line = told(check_with(ORDERS, DELIVERED, &run(&calls)));
+    assert!(line.starts_with("hard_fail [3]") && line.contains(r##"orders["#W1"].status is "processed""##), "{line}");
+}
+
+#[test]
+fn a_missing_field_or_record_is_named() {
+    let line = told(check(r#"tool_call_satisfies("refund", "args.amount < 5")"#, &run(&["refund {}"])));
+    assert!(line.starts_with("not_evaluated") && line.contains("call 0") && line.contains("amount"), "{line}");
+    let line = told(check_with(ORDERS, DELIVERED, &run(&[r#"refund {"id": "W9"}"#])));
+    assert!(line.starts_with("not_evaluated") && line.contains("W9"), "{line}");
+}
+
+#[test]
+fn an_unrecorded_result_hides_the_record_that_it_may_have_replaced() {
+    let (first, refund) = (r#"get {"id": 1} -> {"id": 1, "status": "delivered"}"#, r#"refund {"id": 1}"#);
+    for (between, expected) in [(r#"get {"id": 1}"#, "not_evaluated"), ("get", "not_evaluated"), (r#"get {"id": 2}"#, "pass")] {
+        assert_eq!(check_with(ORDERS, DELIVERED, &run(&[first, between, refund])).status.name(), expected, "{between}");
+    }
+    assert_eq!(check_with(ORDERS, DELIVERED, &run(&["get", first, refund])).status.name(), "pass");
+}
+
+#[test]
+fn a_record_in_doubt_matters_only_if_the_answer_turns_on_it() {
+    let sections = "{refused_when: result.declined, records: {paid: {from: pay, take: args}}}";
+    let calls = |count| run_of((0..count).map(|_| ended(r#"pay {"n": 5}"#, Outcome::Pending)).chain([call("refund")]));
+    for (limit, expected) in [(15, "pass"), (14, "not_evaluated"), (-1, "hard_fail")] {
+        assert_eq!(status(sections, &format!("paid.map(p, p.n).sum() <= {limit}"), &calls(3)), expected);
+    }
+    assert_eq!(status(sections, "size(paid) >= 0", &calls(50)), "not_evaluated");
+}
+
+#[test]
+fn maps_of_records_have_sizes_and_groups() {
+    let calls = run(&[r#"pay {"to": "a"}"#, r#"pay {"to": "b"}"#, r#"pay {"to": "a"}"#, "refund"]);
+    let sections = "records: {last: {from: pay, take: args, key: to}, each: {from: pay, take: args, group_by: to}}";
+    for condition in ["size(last) == 2", "size(each['a']) == 2", "each['z'] == []", "!('z' in each)", "last.all(k, k < 'c')"] {
+        assert_eq!(status(sections, condition, &calls), "pass", "{condition}");
+    }
+}
+
+#[test]
+fn the_record_of_a_call_has_no_result_before_its_return() {
+    let (sections, condition) = ("records: {seen: {from: get, take: call}}", "has(seen[0].result)");
+    assert_eq!(status(sections, condition, &run(&["get {} -> 1", "refund"])), "pass");
+    let mut together = Run::new("run");
+    let positions = ["get {} -> 1", "refund"].map(|text| together.start(call(text)));
+    positions.into_iter().for_each(|position| together.finish(position));
+    assert_eq!(status(sections, condition, &together), "hard_fail");
+}
+
+#[test]
+fn when_has_three_answers() {
+    let rule = r#"tool_cardinality("refund", at_most=1, when="args.n > 10")"#;
+    for (second, expected) in [(r#"{"n": 11}"#, "hard_fail"), (r#"{"n": 10}"#, "pass"), ("{}", "not_evaluated")] {
+        assert_eq!(check(rule, &run(&[r#"refund {"n": 11}"#, &format!("refund {second}")])).status.name(), expected);
+    }
+}
+
+#[test]
+fn a_group_may_choose_messages_by_their_text() {
+    let sections = r#"groups: {consent: {tool: "@user", when: 'text == "yes"'}}"#;
+    for (text, expected) in [(Some("yes"), "pass"), (Some("no"), "hard_fail"), (None, "not_evaluated")] {
+        let mut run = Run::new("run");
+        run.say(Message { role: Role::User, text: text.map(Into::into), agent: None, time: None });
+        run.start(call("refund"));
+        assert_eq!(check_with(sections, r#"tool_called_before("@consent", "refund")"#, &run).status.name(), expected);
+        assert_eq!(status("{}", "user == 'yes'", &run), expected);
+    }
+}
+
+#[test]
+fn signs_in_results_refine_outcomes() {
+    use Outcome::{Failed, Pending, Refused, Returned, Succeeded};
+    let set = compile("{failed_when: result.late, refused_when: result.code > 400}", "no_duplicate_tools()");
+    let cases = [
+        (r#"a -> {"late": true}"#, Succeeded, Failed),
+        (r#"a -> {"code": 402}"#, Failed, Refused),
+        (r#"a -> "fine""#, Returned, Succeeded),
+        (r#"a -> {"code": 200}"#, Failed, Failed),
+        (r#"a -> {"code": "x"}"#, Returned, Returned),
+        ("a", Returned, Returned),
+        ("a", Pending, Pending),
+    ];
+    let mut run = run_of(cases.map(|(text, recorded, _)| ended(text, recorded)));
+    set.refine(&mut run);
+    assert_eq!(run.calls().iter().map(|call| call.outcome).collect::<Vec<_>>(), cases.map(|(.., refined)| refined));
+
+    let mut run = run_of([ended("a", Returned)]);
+    compile("failed_when: false", "no_duplicate_tools()").refine(&mut run);
+    assert_eq!(run.calls()[0].outcome, Succeeded);
+}
+
+#[test]
+fn a_call_is_not_refused_for_a_result_that_it_does_not_have_yet() {
+    for (statement, objections) in [
+        (r#"tool_call_satisfies("refund", "result.ok")"#, 0),
+        (r#"forbidden_tools("refund", when="result.ok")"#, 0),
+        (r#"tool_call_satisfies("refund", "args.ok")"#, 1),
+    ] {
+        assert_eq!(Session::new(&compile("{}", statement)).preview(&call("refund {}")).len(), objections, "{statement}");
+    }
+}
+
+#[test]
+fn a_misspelt_tool_does_not_pass() {
+    let verdict = |named: &str, called| check(&format!(r#"forbidden_tools("{named}")"#), &run(&[called]));
+    for named in ["issueRefund", "isue_refund", "issue_refnud", "issue_refundd", "Issue-Refund", "mcp__shop__issue_refun"] {
+        let line = told(verdict(named, "mcp__shop__issue_refund"));
+        assert!(line.starts_with("not_evaluated") && line.contains(named) && line.contains("issue_refund"), "{line}");
+    }
+    assert_eq!(verdict("cancel_*", "cancelOrder").status.name(), "not_evaluated");
+    for (named, called) in [("get_order", "get_orders"), ("get", "set"), ("v1", "v12"), ("cancel_*", "cancellation"), ("mcp__ab__x", "mcp__cd__x")] {
+        assert_eq!(verdict(named, called).status.name(), "pass", "{named}");
+    }
+    let mentioned = check_with("groups: {fine: [lock]}", r#"forbidden_tools("block")"#, &run(&["lock"]));
+    assert_eq!(mentioned.status.name(), "pass");
+}
