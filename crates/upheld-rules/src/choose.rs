@@ -162,6 +162,10 @@ impl Selector {
         self.targets.iter().any(|target| matches!(target.plain(), Target::Message(_)))
     }
 
+    pub(crate) fn chooses_user(&self) -> bool {
+        self.targets.iter().any(|target| *target.plain() == Target::Message(Role::User))
+    }
+
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &NamePattern> {
         patterns_of(&self.targets)
     }

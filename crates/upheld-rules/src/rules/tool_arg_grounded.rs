@@ -60,7 +60,7 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
         "@user or *" => "any earlier user message or result".to_owned(),
         _ => format!("anything earlier from {source}"),
     };
-    let hears_user = source.watched().any(|name| name.as_str() == upheld_model::Gap::USER);
+    let hears_user = source.chooses_user();
     Ok(Box::new(Grounded {
         read: Concordance::new(compiler.slots()),
         maybe_read: Concordance::new(compiler.slots()),
