@@ -11,8 +11,8 @@ use crate::compile::RuleSet;
 use crate::engine::Engine;
 use crate::findings::Findings;
 use crate::monitor::Scene;
-use crate::scope::Setting;
 use crate::result::{RecordSource, RuleResult};
+use crate::scope::Setting;
 
 /// A rule set, with its verdicts on a world if there is one.
 #[derive(Debug)]
@@ -27,7 +27,14 @@ impl<'r> Checker<'r> {
         let effects = set.rules.iter().enumerate().filter(|(_, rule)| rule.statement.kind().family == Family::Effect);
         let on_world = effects.filter_map(|(index, rule)| {
             let mut findings = Findings::default();
-            rule.monitor.judge_world(world?, &mut Scene { cells: &mut Memory::default(), findings: &mut findings, setting: Setting::new(&set.definitions, None) });
+            rule.monitor.judge_world(
+                world?,
+                &mut Scene {
+                    cells: &mut Memory::default(),
+                    findings: &mut findings,
+                    setting: Setting::new(&set.definitions, None),
+                },
+            );
             Some((index, findings.into_result(rule.soft, Some(RecordSource::World))))
         });
         Self { set, on_world: on_world.collect() }
@@ -58,7 +65,8 @@ impl<'r> Checker<'r> {
             ));
         }
         let mut shared = Memory::default();
-        let mut states: Vec<_> = runs.iter().map(|run| (Engine::new(self.set, run.folder.clone()), Memory::default())).collect();
+        let mut states: Vec<_> =
+            runs.iter().map(|run| (Engine::new(self.set, run.folder.clone()), Memory::default())).collect();
         for (order, (index, event)) in (1..).zip(in_time_order(runs)) {
             if let Some((engine, own)) = states.get_mut(index) {
                 engine.feed(&mut Split { own, shared: &mut shared }, event, order);

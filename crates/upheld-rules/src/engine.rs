@@ -142,7 +142,11 @@ impl<'r> Engine<'r> {
             && message.role == Role::User
             && message.text.as_ref().is_none_or(|text| !text.is_empty())
         {
-            user.set(cells, NO_KEY, Entry { value: message.text.clone().map_or(Value::Null, Value::from), mark: act.mark(None) });
+            user.set(
+                cells,
+                NO_KEY,
+                Entry { value: message.text.clone().map_or(Value::Null, Value::from), mark: act.mark(None) },
+            );
         }
     }
 

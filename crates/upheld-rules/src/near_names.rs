@@ -29,7 +29,8 @@ impl NearNames {
                     Some(known) => known.rules.push(index),
                     None => {
                         let own = own_name(written.as_str());
-                        let plain = NamePattern::new(&if written.is_literal() { letters(own) } else { snake_case(own) });
+                        let plain =
+                            NamePattern::new(&if written.is_literal() { letters(own) } else { snake_case(own) });
                         watched.push(Watched { written: written.clone(), plain, rules: vec![index] });
                     }
                 }
@@ -48,8 +49,14 @@ impl NearNames {
         for Watched { written, plain: known, rules } in &self.watched {
             let is_near = match written.is_literal() {
                 // The same tool of another server is another tool.
-                true => is_slip(plain.as_bytes(), known.as_str().as_bytes()) && !differ_in_server(written.as_str(), tool),
-                false => known.matches(snake.get_or_insert_with(|| snake_case(own))) && !written.matches(tool) && !differ_in_server(written.as_str(), tool),
+                true => {
+                    is_slip(plain.as_bytes(), known.as_str().as_bytes()) && !differ_in_server(written.as_str(), tool)
+                }
+                false => {
+                    known.matches(snake.get_or_insert_with(|| snake_case(own)))
+                        && !written.matches(tool)
+                        && !differ_in_server(written.as_str(), tool)
+                }
             };
             for rule in rules.iter().filter(|_| is_near) {
                 let cure = "correct the name, or list the agent's tools under `tools`";
@@ -94,7 +101,9 @@ fn is_slip(one: &[u8], other: &[u8]) -> bool {
         ([], []) => true,
         ([], [b's']) => short.last() == Some(&b's'),
         (rest, [added, tail @ ..]) if rest == tail => added.is_ascii_alphabetic(),
-        ([a, b, rest @ ..], [c, d, tail @ ..]) => (a, b, rest) == (d, c, tail) && a.is_ascii_alphabetic() && b.is_ascii_alphabetic(),
+        ([a, b, rest @ ..], [c, d, tail @ ..]) => {
+            (a, b, rest) == (d, c, tail) && a.is_ascii_alphabetic() && b.is_ascii_alphabetic()
+        }
         _ => false,
     }
 }

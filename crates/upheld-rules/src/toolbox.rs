@@ -23,7 +23,8 @@ impl Toolbox {
     pub fn from_value(catalogue: &Value) -> Result<Self, String> {
         let listing = catalogue.get("result").unwrap_or(catalogue);
         let entries = listing.get("tools").unwrap_or(listing).as_list().filter(|tools| !tools.is_empty());
-        let entries = entries.ok_or("expected an MCP `tools/list`, OpenAI or Anthropic tool definitions, or a list of names")?;
+        let entries =
+            entries.ok_or("expected an MCP `tools/list`, OpenAI or Anthropic tool definitions, or a list of names")?;
         let tools = entries.iter().enumerate().map(|(index, tool)| {
             Tool::from_value(tool).ok_or_else(|| format!("tool number {} has no name", index + 1))
         });
@@ -66,7 +67,9 @@ impl Toolbox {
     }
 
     fn matching<'a>(&'a self, pattern: &'a NamePattern) -> impl Iterator<Item = &'a Tool> {
-        let is_behind_host = |tool: &Tool| NamePattern::without_host_prefix(pattern.as_str()).any(|own| NamePattern::new(own).matches(&tool.name));
+        let is_behind_host = |tool: &Tool| {
+            NamePattern::without_host_prefix(pattern.as_str()).any(|own| NamePattern::new(own).matches(&tool.name))
+        };
         self.0.iter().filter(move |tool| pattern.matches(&tool.name) || is_behind_host(tool))
     }
 }
@@ -78,7 +81,11 @@ impl Tool {
         let name = entry.as_text().or_else(|| definition.get("name").or(entry.get("type"))?.as_text())?;
         let schema = ["inputSchema", "input_schema", "parameters"].iter().find_map(|key| definition.get(key));
         let schema = schema.filter(|schema| !schema.is_null()).cloned();
-        (name != "function" || definition.get("name").is_some()).then(|| Self { name: name.clone(), schema, definition: definition.clone() })
+        (name != "function" || definition.get("name").is_some()).then(|| Self {
+            name: name.clone(),
+            schema,
+            definition: definition.clone(),
+        })
     }
 }
 
@@ -99,7 +106,9 @@ impl<'a> Search<'a> {
         }
         let mut answers = Vec::new();
         if let Some(reference) = schema.get("$ref").and_then(Value::as_str) {
-            let target = reference.strip_prefix('#').and_then(|pointer| pointer.split('/').skip(1).try_fold(self.root, Value::get));
+            let target = reference
+                .strip_prefix('#')
+                .and_then(|pointer| pointer.split('/').skip(1).try_fold(self.root, Value::get));
             answers.push(target.map_or(Some(true), |target| self.allows(target, path, depth + 1)));
         }
         for part in ["anyOf", "oneOf", "allOf"].iter().filter_map(|key| schema.get(key)).flat_map(Value::one_or_many) {

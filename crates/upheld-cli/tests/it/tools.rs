@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::program::{Folder, Finished, repository, upheld};
+use crate::program::{Finished, Folder, repository, upheld};
 
 fn schema() -> Value {
     json!({
@@ -46,7 +46,8 @@ fn arguments_are_held_to_each_form_of_catalogue() {
         json!([{"type": "web_search"}, {"type": "function", "name": "refund", "parameters": schema()}]),
         json!([{"name": "refund", "input_schema": schema()}]),
     ] {
-        let folder = Folder::new().with("upheld.yaml", format!("upheld: 1\ntools: {tools}\nrules: [tool_args_valid()]"));
+        let folder =
+            Folder::new().with("upheld.yaml", format!("upheld: 1\ntools: {tools}\nrules: [tool_args_valid()]"));
         let folder = folder
             .with("good.json", r#"[{"tool": "refund", "args": {"order_id": "A"}}]"#)
             .with("bad.json", r#"[{"tool": "refund", "args": {"order_id": 7}}]"#)

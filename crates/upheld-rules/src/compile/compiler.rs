@@ -8,12 +8,12 @@ use super::conditions::Written;
 use super::dependencies::Dependencies;
 use crate::cells::{Slot, Slots};
 use crate::choose::{Ending, Selector, Target};
-use crate::key::{KeyPath, KeyPaths};
 use crate::condition::Condition;
+use crate::key::{KeyPath, KeyPaths};
 use crate::records::{Reading, Resource};
-use crate::toolbox::Toolbox;
 use crate::sightings::Sightings;
 use crate::statement::Statement;
+use crate::toolbox::Toolbox;
 use crate::window::Window;
 
 pub(crate) struct Compiler<'a> {
@@ -34,7 +34,16 @@ impl<'a> Compiler<'a> {
         let shares_cells = statement.value("scope").and_then(Value::as_str) == Some("all");
         let mut dependencies = Dependencies::default();
         dependencies.spans_runs = shares_cells;
-        Self { statement, context, source, dependencies, shares_cells, every_step: false, allows_messages: false, allows_fan_out: false }
+        Self {
+            statement,
+            context,
+            source,
+            dependencies,
+            shares_cells,
+            every_step: false,
+            allows_messages: false,
+            allows_fan_out: false,
+        }
     }
 
     pub(super) fn finish(self) -> Dependencies {
@@ -83,7 +92,8 @@ impl<'a> Compiler<'a> {
     /// The condition in the argument `param`, on what `tool` chooses.
     pub(crate) fn condition(&mut self, param: &str, tool: &Selector) -> Result<Condition, Diagnostic> {
         let (text, span) = (self.text(param).unwrap_or_default(), self.statement.span_of(param));
-        let condition = self.context.condition(&Written { text: &text, span: &span, source: self.source }, &tool.targets)?;
+        let condition =
+            self.context.condition(&Written { text: &text, span: &span, source: self.source }, &tool.targets)?;
         let appetite = self.context.appetite(&condition, &tool.targets);
         self.context.depend_on_condition(appetite, &mut self.dependencies);
         Ok(condition)
@@ -91,7 +101,8 @@ impl<'a> Compiler<'a> {
 
     /// Whether a condition reads what earlier calls or messages left.
     pub(crate) fn reads_history(&self, condition: &Condition) -> bool {
-        condition.reads("user") || self.context.definitions.resources.iter().any(|resource| condition.reads(&resource.name))
+        condition.reads("user")
+            || self.context.definitions.resources.iter().any(|resource| condition.reads(&resource.name))
     }
 
     /// Gives the rule's cells the scope of a resource.

@@ -70,7 +70,8 @@ impl Context {
 
     /// A condition on what `targets` choose.
     pub(super) fn condition(&self, written: &Written<'_>, targets: &[Target]) -> Result<Condition, Diagnostic> {
-        let names: Vec<&str> = OF_A_RESULT.into_iter().chain(OF_A_RUN).chain(self.variables.iter().map(Text::as_str)).collect();
+        let names: Vec<&str> =
+            OF_A_RESULT.into_iter().chain(OF_A_RUN).chain(self.variables.iter().map(Text::as_str)).collect();
         let condition = Condition::compile(written.text, &names).map_err(|error| written.locate(error))?;
         for (keys, span) in condition.paths_under("args") {
             let path: Vec<Segment> = keys.into_iter().map(Segment::Key).collect();

@@ -42,7 +42,9 @@ impl Context {
                 self.depend_on_messages(*role, on);
             }
             for number in target.tests() {
-                let Some(test) = self.definitions.tests.get(number).filter(|_| on.tests.insert(number)) else { continue };
+                let Some(test) = self.definitions.tests.get(number).filter(|_| on.tests.insert(number)) else {
+                    continue;
+                };
                 let appetite = self.appetite(&test.condition, &test.of);
                 self.definitions.tests.get_mut(number).into_iter().for_each(|test| test.is_used = true);
                 self.depend_on_condition(appetite, on);
@@ -50,7 +52,11 @@ impl Context {
         }
     }
 
-    pub(super) fn depend_on_condition(&mut self, Appetite { needs, reads, resources }: Appetite, on: &mut Dependencies) {
+    pub(super) fn depend_on_condition(
+        &mut self,
+        Appetite { needs, reads, resources }: Appetite,
+        on: &mut Dependencies,
+    ) {
         self.needs.absorb(needs);
         on.reads.turns |= reads.turns;
         if reads.user_messages {
@@ -89,7 +95,8 @@ impl Context {
     }
 
     pub(super) fn appetite(&self, condition: &Condition, targets: &[Target]) -> Appetite {
-        let resources = self.definitions.resources.iter().enumerate().filter(|(_, resource)| condition.reads(&resource.name));
+        let resources =
+            self.definitions.resources.iter().enumerate().filter(|(_, resource)| condition.reads(&resource.name));
         let reading = |name: &str| if condition.walks(name) { Reading::Whole } else { Reading::ByKey };
         Appetite {
             needs: needs_of(condition, patterns_of(targets)),
@@ -103,7 +110,8 @@ impl Context {
 pub(super) fn needs_of<'p>(condition: &Condition, tools: impl Iterator<Item = &'p NamePattern>) -> Needs {
     let mut all = NameSet::default();
     all.extend(tools.cloned());
-    let for_names = |names: &[&str]| if names.iter().any(|name| condition.reads(name)) { all.clone() } else { NameSet::default() };
+    let for_names =
+        |names: &[&str]| if names.iter().any(|name| condition.reads(name)) { all.clone() } else { NameSet::default() };
     Needs {
         args: for_names(&["args"]),
         results: for_names(&["result", "result_text"]),

@@ -39,7 +39,11 @@ impl Builder {
             _ => {}
         }
         let why = entry.get("why").map(Node::string).transpose()?.map(|why| why.trim().into());
-        let asks = match entry.get("on_violation").map(|node| Ok::<_, Diagnostic>((node.string()?.as_str(), node))).transpose()? {
+        let asks = match entry
+            .get("on_violation")
+            .map(|node| Ok::<_, Diagnostic>((node.string()?.as_str(), node)))
+            .transpose()?
+        {
             None | Some(("deny", _)) => false,
             Some(("ask", _)) => true,
             Some((_, node)) => return Err(node.expected("`deny` or `ask`")),
@@ -66,12 +70,17 @@ impl Builder {
 /// A map's `check`, or the wire form that its `tool`, `require` and `when` stand for.
 fn check_of(entry: &Node) -> Result<Node, Diagnostic> {
     entry.only_keys(RULE_KEYS).map_err(|error| explain_colon(entry, error))?;
-    let mut parts: Vec<Entry> =
-        entry.entries()?.iter().filter(|part| matches!(part.key.as_str(), "tool" | "require" | "when")).cloned().collect();
+    let mut parts: Vec<Entry> = entry
+        .entries()?
+        .iter()
+        .filter(|part| matches!(part.key.as_str(), "tool" | "require" | "when"))
+        .cloned()
+        .collect();
     match (entry.get("check"), parts.first()) {
         (_, None) => entry.require("check").cloned(),
         (Some(_), Some(Entry { key, key_span, .. })) => {
-            let error = Diagnostic::new("unknown-key", key_span.clone(), format!("`{key}` cannot stand beside `check`"));
+            let error =
+                Diagnostic::new("unknown-key", key_span.clone(), format!("`{key}` cannot stand beside `check`"));
             Err(error.with_help("a rule has `check`, or else `tool`, `require` and an optional `when`"))
         }
         (None, Some(_)) => {

@@ -20,7 +20,10 @@ struct Defining<'a> {
 impl Context {
     pub(super) fn define_groups(&mut self, groups: &Node, source: &str) -> Vec<Diagnostic> {
         match groups.entries() {
-            Ok(all) => all.iter().filter_map(|group| self.define_group(group, &mut Defining { all, source, open: Vec::new() }).err()).collect(),
+            Ok(all) => all
+                .iter()
+                .filter_map(|group| self.define_group(group, &mut Defining { all, source, open: Vec::new() }).err())
+                .collect(),
             Err(problem) => vec![problem],
         }
     }

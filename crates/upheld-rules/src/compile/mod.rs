@@ -156,7 +156,12 @@ impl Builder {
     }
 
     /// `source` is the text in which the statement's spans lie.
-    fn compile(&mut self, Heading { id, why, asks }: Heading, statement: Statement, source: &str) -> Result<(), Diagnostic> {
+    fn compile(
+        &mut self,
+        Heading { id, why, asks }: Heading,
+        statement: Statement,
+        source: &str,
+    ) -> Result<(), Diagnostic> {
         let mut compiler = Compiler::new(&statement, source, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
         let Dependencies { watched, spans_runs, reads, .. } = compiler.finish();

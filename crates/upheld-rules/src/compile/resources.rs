@@ -38,10 +38,12 @@ impl Context {
         let shared = one_of(node.get("scope"), &[("run", false), ("all", true)])?;
         let window =
             node.get("within").map(|within| Window::parse(within.string()?, within.span.clone())).transpose()?;
-        let shelves = Shelves::new(self.definitions.resources.len(), node.get("key").is_some(), shared, window, &mut self.slots);
+        let shelves =
+            Shelves::new(self.definitions.resources.len(), node.get("key").is_some(), shared, window, &mut self.slots);
         let part = node.get("path").map(path).transpose()?;
         // A key lies inside the part that is taken.
-        if let Some((path, node)) = part.as_ref().zip(node.get("path")).or(by.as_ref().zip(node.get("key").or(node.get("group_by"))))
+        if let Some((path, node)) =
+            part.as_ref().zip(node.get("path")).or(by.as_ref().zip(node.get("key").or(node.get("group_by"))))
             && take == Take::Args
         {
             self.check_argument(&from.targets, path.segments(), &node.span)?;

@@ -77,9 +77,20 @@ impl Shelves {
     ) -> Self {
         let expiry =
             window.map(|window| Expiry { window, arrivals: Log::new(slots, shared), expired: slots.next(shared) });
-        Self { resource, keeps_newest, shared, shelves: slots.next(shared), entries: slots.next(shared), expiry,
-            reading: Reading::Never, lost: slots.next(shared), last_lost: slots.next(shared), returns: slots.next(shared),
-            keys: Log::new(slots, shared), census: slots.next(shared) }
+        Self {
+            resource,
+            keeps_newest,
+            shared,
+            shelves: slots.next(shared),
+            entries: slots.next(shared),
+            expiry,
+            reading: Reading::Never,
+            lost: slots.next(shared),
+            last_lost: slots.next(shared),
+            returns: slots.next(shared),
+            keys: Log::new(slots, shared),
+            census: slots.next(shared),
+        }
     }
 
     pub(crate) fn resource(&self) -> usize {
@@ -230,7 +241,11 @@ impl Shelves {
 /// For conditions.
 impl Shelves {
     /// The live entries of `key`, oldest first.
-    pub(super) fn live<'a>(&'a self, cells: &'a dyn Cells, key: &'a Value) -> impl DoubleEndedIterator<Item = Entry> + 'a {
+    pub(super) fn live<'a>(
+        &'a self,
+        cells: &'a dyn Cells,
+        key: &'a Value,
+    ) -> impl DoubleEndedIterator<Item = Entry> + 'a {
         let shelf = self.shelves.get(cells, key).unwrap_or_default();
         (shelf.first..shelf.end).filter_map(move |index| self.entries.get_at(cells, key, index))
     }
@@ -257,8 +272,16 @@ impl Shelves {
     }
 
     /// Fails if a record that cannot be known, and that may have had `key`, came after the event `order`.
-    pub(super) fn lost_since(&self, cells: &dyn Cells, key: &Value, order: u64, now: Option<Nanos>) -> Result<(), Doubt> {
-        [key, NO_KEY].iter().try_for_each(|key| self.still_counts(self.lost.get(cells, key).filter(|lost| lost.order > order), now))
+    pub(super) fn lost_since(
+        &self,
+        cells: &dyn Cells,
+        key: &Value,
+        order: u64,
+        now: Option<Nanos>,
+    ) -> Result<(), Doubt> {
+        [key, NO_KEY]
+            .iter()
+            .try_for_each(|key| self.still_counts(self.lost.get(cells, key).filter(|lost| lost.order > order), now))
     }
 
     pub(super) fn lost_any(&self, cells: &dyn Cells, now: Option<Nanos>) -> Result<(), Doubt> {
@@ -266,7 +289,8 @@ impl Shelves {
     }
 
     fn still_counts(&self, lost: Option<Mark>, now: Option<Nanos>) -> Result<(), Doubt> {
-        let has_expired = |lost: &Mark| self.expiry.as_ref().is_some_and(|expiry| expiry.window.has_expired(lost.time, now));
+        let has_expired =
+            |lost: &Mark| self.expiry.as_ref().is_some_and(|expiry| expiry.window.has_expired(lost.time, now));
         lost.filter(|lost| !has_expired(lost)).and_then(|lost| lost.doubt).map_or(Ok(()), Err)
     }
 

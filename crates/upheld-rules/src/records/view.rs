@@ -53,12 +53,16 @@ impl View<'_> {
         let has_returned = self.resource.shelves.has_returned(self.cells, mark.order);
         let is_known = |(name, value): &&(_, Value)| match upheld_model::Text::as_str(name) {
             "result" => has_returned,
-            "outcome" => has_returned && ![Outcome::Returned, Outcome::Pending].map(|open| open.name().into()).contains(value),
+            "outcome" => {
+                has_returned && ![Outcome::Returned, Outcome::Pending].map(|open| open.name().into()).contains(value)
+            }
             _ => true,
         };
         match (&self.resource.part, value) {
             (None, Value::Map(call)) => Ok(call.iter().filter(is_known).cloned().collect::<Map>().into()),
-            (Some(part), _) if !has_returned && ["result", "outcome"].iter().any(|late| part.as_str().starts_with(late)) => {
+            (Some(part), _)
+                if !has_returned && ["result", "outcome"].iter().any(|late| part.as_str().starts_with(late)) =>
+            {
                 Err("a call whose result it reads had not returned".into())
             }
             (_, value) => Ok(value),

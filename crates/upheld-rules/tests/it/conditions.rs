@@ -39,7 +39,9 @@ fn a_missing_field_or_record_is_named() {
 #[test]
 fn an_unrecorded_result_hides_the_record_that_it_may_have_replaced() {
     let (first, refund) = (r#"get {"id": 1} -> {"id": 1, "status": "delivered"}"#, r#"refund {"id": 1}"#);
-    for (between, expected) in [(r#"get {"id": 1}"#, "not_evaluated"), ("get", "not_evaluated"), (r#"get {"id": 2}"#, "pass")] {
+    for (between, expected) in
+        [(r#"get {"id": 1}"#, "not_evaluated"), ("get", "not_evaluated"), (r#"get {"id": 2}"#, "pass")]
+    {
         assert_eq!(check_with(ORDERS, DELIVERED, &run(&[first, between, refund])).status.name(), expected, "{between}");
     }
     assert_eq!(check_with(ORDERS, DELIVERED, &run(&["get", first, refund])).status.name(), "pass");
@@ -59,7 +61,9 @@ fn a_record_in_doubt_matters_only_if_the_answer_turns_on_it() {
 fn maps_of_records_have_sizes_and_groups() {
     let calls = run(&[r#"pay {"to": "a"}"#, r#"pay {"to": "b"}"#, r#"pay {"to": "a"}"#, "refund"]);
     let sections = "records: {last: {from: pay, take: args, key: to}, each: {from: pay, take: args, group_by: to}}";
-    for condition in ["size(last) == 2", "size(each['a']) == 2", "each['z'] == []", "!('z' in each)", "last.all(k, k < 'c')"] {
+    for condition in
+        ["size(last) == 2", "size(each['a']) == 2", "each['z'] == []", "!('z' in each)", "last.all(k, k < 'c')"]
+    {
         assert_eq!(status(sections, condition, &calls), "pass", "{condition}");
     }
 }
@@ -123,19 +127,31 @@ fn a_call_is_not_refused_for_a_result_that_it_does_not_have_yet() {
         (r#"forbidden_tools("refund", when="result.ok")"#, 0),
         (r#"tool_call_satisfies("refund", "args.ok")"#, 1),
     ] {
-        assert_eq!(Session::new(&compile("{}", statement)).preview(&call("refund {}")).len(), objections, "{statement}");
+        assert_eq!(
+            Session::new(&compile("{}", statement)).preview(&call("refund {}")).len(),
+            objections,
+            "{statement}"
+        );
     }
 }
 
 #[test]
 fn a_misspelt_tool_does_not_pass() {
     let verdict = |named: &str, called| check(&format!(r#"forbidden_tools("{named}")"#), &run(&[called]));
-    for named in ["issueRefund", "isue_refund", "issue_refnud", "issue_refundd", "Issue-Refund", "mcp__shop__issue_refun"] {
+    for named in
+        ["issueRefund", "isue_refund", "issue_refnud", "issue_refundd", "Issue-Refund", "mcp__shop__issue_refun"]
+    {
         let line = told(verdict(named, "mcp__shop__issue_refund"));
         assert!(line.starts_with("not_evaluated") && line.contains(named) && line.contains("issue_refund"), "{line}");
     }
     assert_eq!(verdict("cancel_*", "cancelOrder").status.name(), "not_evaluated");
-    for (named, called) in [("get_order", "get_orders"), ("get", "set"), ("v1", "v12"), ("cancel_*", "cancellation"), ("mcp__ab__x", "mcp__cd__x")] {
+    for (named, called) in [
+        ("get_order", "get_orders"),
+        ("get", "set"),
+        ("v1", "v12"),
+        ("cancel_*", "cancellation"),
+        ("mcp__ab__x", "mcp__cd__x"),
+    ] {
         assert_eq!(verdict(named, called).status.name(), "pass", "{named}");
     }
     let mentioned = check_with("groups: {fine: [lock]}", r#"forbidden_tools("block")"#, &run(&["lock"]));

@@ -94,7 +94,8 @@ impl ContractBuilder {
                 let (title, mut diagnostics) = file::heading(&root);
                 self.name = self.name.or(title);
                 diagnostics.extend(spans::read(&root).map(|spans| self.spans.extend(spans)).err());
-                diagnostics.extend(tools::read(&root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
+                diagnostics
+                    .extend(tools::read(&root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
                 if let Ok(folder) = std::path::absolute(folder.join(".")) {
                     self.rules.folder(folder.to_string_lossy().into());
                 }

@@ -14,7 +14,8 @@ impl Contract {
         if let Some(Value::Object(definitions)) = schema.get_mut("$defs") {
             let examples: Vec<&str> = RULES.iter().map(|kind| kind.example).collect();
             definitions.insert("statement".into(), json!({"type": "string", "examples": examples}));
-            definitions.insert("wire".into(), json!({"anyOf": RULES.iter().copied().map(wire_form).collect::<Vec<_>>()}));
+            definitions
+                .insert("wire".into(), json!({"anyOf": RULES.iter().copied().map(wire_form).collect::<Vec<_>>()}));
         }
         schema
     }
@@ -61,7 +62,9 @@ mod tests {
     #[test]
     fn the_schema_has_the_keys_that_a_contract_may_have() {
         let schema = Contract::json_schema();
-        let keys = |pointer| schema.pointer(pointer).unwrap().as_object().unwrap().keys().map(String::as_str).collect::<BTreeSet<_>>();
+        let keys = |pointer| {
+            schema.pointer(pointer).unwrap().as_object().unwrap().keys().map(String::as_str).collect::<BTreeSet<_>>()
+        };
         assert_eq!(keys("/properties"), super::super::file::keys().collect());
         assert_eq!(keys("/$defs/rule/properties"), upheld_rules::RULE_KEYS.iter().copied().collect());
     }
