@@ -12,7 +12,6 @@ pub mod cells;
 mod checker;
 mod choose;
 mod compile;
-#[allow(dead_code, unused_imports, reason = "no rule reads a condition yet")]
 mod condition;
 mod definitions;
 mod effects;
