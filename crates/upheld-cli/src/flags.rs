@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use upheld::{Contract, ContractBuilder, Input, InputFormat, Progress, Source};
+use upheld::model::text::without_password;
+use upheld::{Contract, Input, InputFormat, Progress, Source};
 
 use crate::commands::Failure;
 
@@ -51,12 +52,14 @@ impl ContractFlags {
     pub(crate) fn load(&self, file: Option<&Path>) -> Result<Contract, Failure> {
         let default = Path::new(DEFAULT_CONTRACT);
         let builder = match file.or(self.contract.as_deref()) {
-            Some(file) => Contract::builder().file(file),
+            Some(file) if file.exists() => Contract::builder().file(file),
+            Some(file) => Contract::builder().file(&*without_password(&file.to_string_lossy())),
             None if !self.statements.is_empty() => Contract::builder(),
             None if default.exists() => Contract::builder().file(default),
             None => return Err(Failure::NoContract),
         };
-        Ok(self.statements.iter().map(String::as_str).fold(builder, ContractBuilder::statement).build()?)
+        let statements = self.statements.iter().map(|text| without_password(text));
+        Ok(statements.fold(builder, |builder, text| builder.statement(&text)).build()?)
     }
 }
 

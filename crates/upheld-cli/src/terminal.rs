@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 use anstream::{AutoStream, ColorChoice};
 use clap::error::ContextValue;
 use upheld::Palette;
-use upheld::model::text::{escaped, is_unprintable};
+use upheld::model::text::{escaped, is_unprintable, without_password};
 
 /// Standard output, on which a closed pipe is no error: `upheld check … | head` still judges every run, and
 /// exits with its verdict.
@@ -38,11 +38,12 @@ pub(crate) fn tell(render: impl FnOnce(Palette) -> String) {
     let _ = AutoStream::always(io::stderr()).write_all(text.as_bytes());
 }
 
-/// clap quotes a bad argument as it was typed, control characters and all.
+/// clap quotes a bad argument as it was typed, with any control characters or password.
 pub(crate) fn with_safe_text(mut error: clap::Error) -> clap::Error {
+    let is_unsafe = |tip: &str| tip.contains(is_unprintable) || without_password(tip) != tip;
     let quoted = error.context().filter_map(|(kind, value)| match value {
-        ContextValue::String(text) => Some((kind, ContextValue::String(escaped(text).into_owned()))),
-        ContextValue::StyledStrs(tips) if tips.iter().any(|tip| tip.to_string().contains(is_unprintable)) => {
+        ContextValue::String(text) => Some((kind, ContextValue::String(escaped(&without_password(text)).into_owned()))),
+        ContextValue::StyledStrs(tips) if tips.iter().any(|tip| is_unsafe(&tip.to_string())) => {
             Some((kind, ContextValue::None))
         }
         _ => None,

@@ -42,6 +42,27 @@ pub fn safe(text: &str) -> Cow<'_, str> {
     clipped(text, limits::SHOWN_CHARS)
 }
 
+/// A path or an argument, cut short if it may be a connection string that was given in the wrong place.
+///
+/// In a malformed one the password could be anywhere, so all that follows the scheme or `password=` goes.
+pub fn without_password(text: &str) -> Cow<'_, str> {
+    let lower = text.to_ascii_lowercase();
+    let after_scheme = lower.split_once(':').and_then(|(scheme, rest)| {
+        let is_url = rest.starts_with("//") || scheme.ends_with("postgres") || scheme.ends_with("postgresql");
+        (is_url || rest.contains("://") || rest.contains('@') && !rest.starts_with('\\')).then_some(scheme.len() + 1)
+    });
+    let after_key = lower
+        .match_indices('=')
+        .map(|(position, _)| position)
+        .find(|position| lower.get(..*position).is_some_and(|key| key.trim_end().ends_with("password")));
+    let cut = after_scheme.into_iter().chain(after_key.map(|position| position + 1)).min();
+    match cut.and_then(|cut| text.get(..cut)) {
+        // Those open a statement, a wire form or a comment, which may well speak of URLs.
+        Some(start) if !start.contains(['(', '{', '#']) => Cow::Owned(format!("{start}…")),
+        _ => Cow::Borrowed(text),
+    }
+}
+
 /// A value as JSON, fit for a message.
 pub fn shown(value: &Value) -> String {
     match value {

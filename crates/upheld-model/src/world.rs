@@ -1,12 +1,16 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::text::safe;
+use crate::text::{nearest, safe};
 use crate::{Text, Value};
 
 /// The real state of the system that an agent acted on: named resources, each a list of records.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct World {
     resources: BTreeMap<Text, Vec<Value>>,
+    /// Resources that no rule named. A misspelt name may be near one.
+    skipped: BTreeSet<Text>,
+    /// Resources that could not be read in full, and why.
+    withheld: BTreeMap<Text, String>,
 }
 
 impl World {
@@ -54,11 +58,33 @@ impl World {
         }
     }
 
-    pub fn records(&self, resource: &str) -> Option<&[Value]> {
-        self.resources.get(resource).map(Vec::as_slice)
+    /// Notes a resource that exists, and was not asked for.
+    pub fn skip(&mut self, name: &str) {
+        self.skipped.insert(name.into());
     }
 
-    pub fn resources(&self) -> impl Iterator<Item = &str> {
-        self.resources.keys().map(Text::as_str)
+    /// Notes a resource that exists, and cannot be read in full.
+    pub fn withhold(&mut self, name: &str, why: String) {
+        self.withheld.insert(name.into(), why);
+    }
+
+    /// The records of a resource, or why they are not known.
+    pub fn records(&self, resource: &str) -> Result<&[Value], String> {
+        self.resources.get(resource).map(Vec::as_slice).ok_or_else(|| self.why_absent(resource))
+    }
+
+    fn why_absent(&self, resource: &str) -> String {
+        let name = safe(resource);
+        if let Some(why) = self.withheld.get(resource) {
+            return format!("the world's {name} cannot be read in full: {why}");
+        }
+        if self.skipped.contains(resource) {
+            return format!("the world was read without {name}");
+        }
+        let known = || self.resources.keys().chain(self.withheld.keys()).chain(&self.skipped).map(Text::as_str);
+        let in_a_schema = || known().find(|known| known.split_once('.').is_some_and(|(_, table)| table == resource));
+        let near = in_a_schema().or_else(|| nearest(resource, known()));
+        let near = near.map(|near| format!(", but it has {}", safe(near)));
+        format!("the world has no resource {name}{}", near.unwrap_or_default())
     }
 }

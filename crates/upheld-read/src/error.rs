@@ -1,7 +1,7 @@
 use std::fmt;
 
 use upheld_model::Text;
-use upheld_model::text::escaped;
+use upheld_model::text::{escaped, without_password};
 
 /// Input that could not be read: where, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,8 +15,13 @@ pub struct ReadError {
 }
 
 impl ReadError {
-    pub(crate) fn new(source: &str, message: impl fmt::Display) -> Self {
-        Self { source: source.into(), line: None, column: None, message: message.to_string() }
+    pub fn new(source: &str, message: impl fmt::Display) -> Self {
+        Self {
+            source: without_password(source).as_ref().into(),
+            line: None,
+            column: None,
+            message: message.to_string(),
+        }
     }
 
     /// Places the error at a byte of `text`, which starts with line `first_line`.

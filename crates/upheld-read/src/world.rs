@@ -1,5 +1,7 @@
 //! Worlds from files and folders.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
@@ -13,8 +15,9 @@ use crate::source::{File, has_extension, is_hidden};
 const YAML: [&str; 2] = ["yaml", "yml"];
 const LINES: [&str; 2] = ["jsonl", "ndjson"];
 
-/// Reads a JSON or YAML file of resources, or a folder with a JSON, JSON Lines or YAML file for each.
-pub fn read_world(source: &str) -> Result<World, ReadError> {
+/// Reads a JSON or YAML file of resources, or a folder with a JSON, JSON Lines or YAML file for each. Of a
+/// folder, it reads only the `wanted` resources.
+pub fn read_world(source: &str, wanted: &BTreeSet<&str>) -> Result<World, ReadError> {
     let path = Path::new(source);
     let failure = |reason| ReadError::new(source, reason);
     let mut world = World::default();
@@ -27,7 +30,10 @@ pub fn read_world(source: &str) -> Result<World, ReadError> {
         if files.is_empty() {
             return Err(failure("the folder has no JSON, JSON Lines or YAML file".to_owned()));
         }
-        files.iter().try_for_each(|file| add_resource(file, &mut world))?;
+        for file in &files {
+            let name = resource_in(file);
+            if wanted.contains(&*name) { add_resource(file, &mut world)? } else { world.skip(&name) }
+        }
     } else if has_extension(path, &LINES) {
         add_resource(path, &mut world)?;
     } else {
@@ -36,9 +42,14 @@ pub fn read_world(source: &str) -> Result<World, ReadError> {
     Ok(world)
 }
 
+fn resource_in(file: &Path) -> Cow<'_, str> {
+    file.file_stem().unwrap_or_default().to_string_lossy()
+}
+
 fn add_resource(file: &Path, world: &mut World) -> Result<(), ReadError> {
-    let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    world.insert(&name, &read_value(file)?).map_err(|reason| ReadError::new(&file.to_string_lossy(), reason))
+    world
+        .insert(&resource_in(file), &read_value(file)?)
+        .map_err(|reason| ReadError::new(&file.to_string_lossy(), reason))
 }
 
 fn read_value(path: &Path) -> Result<Value, ReadError> {

@@ -26,6 +26,11 @@ pub(crate) trait Monitor: Debug + Send + Sync {
     /// Judges a world in place of a run.
     fn judge_world(&self, _world: &World, _scene: &mut Scene<'_>) {}
 
+    /// The resources that it reads of a world.
+    fn world_resources(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// False where the arguments leave a rule that could prevent a call with only a lower bound.
     fn can_prevent(&self) -> bool {
         true

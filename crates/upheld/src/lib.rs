@@ -24,6 +24,7 @@ mod render;
 mod report;
 mod show;
 mod summary;
+mod world;
 
 pub use check::{Check, CheckError, CheckedRun};
 pub use contract::{Contract, ContractBuilder, ContractError, Place, Problem};
@@ -33,5 +34,6 @@ pub use report::{Format, Renderer, Report};
 pub use show::{Show, Shown};
 pub use summary::{Counts, RuleTally, Summary, Verdict};
 pub use upheld_model as model;
-pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, SpanMapping, read_world};
+pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, SpanMapping};
 pub use upheld_rules::{Rule, RuleResult, Statement, Status, catalogue};
+pub use world::read_world;

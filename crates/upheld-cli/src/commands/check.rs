@@ -15,7 +15,7 @@ pub(crate) struct Args {
     traces: Vec<PathBuf>,
     #[command(flatten)]
     contract: ContractFlags,
-    /// The system's real state, for the effect rules: a JSON or YAML file, or a folder
+    /// The system's real state, for the effect rules: a JSON, YAML or SQLite file, a folder, or a PostgreSQL URL
     #[arg(long, value_name = "SOURCE")]
     world: Option<String>,
     /// How to write the report
@@ -35,7 +35,7 @@ enum Format {
 
 pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
     let contract = args.contract.load(None)?;
-    let world = args.world.as_deref().map(|name| upheld::read_world(name).map(|world| (name, world))).transpose()?;
+    let world = args.world.as_deref().map(|source| upheld::read_world(source, &contract)).transpose()?;
     let bar = Bar::default();
     let progress = |progress| bar.show(progress);
     let mut check = Check::new(&contract).input(args.input.with(&progress));

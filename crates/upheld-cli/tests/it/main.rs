@@ -17,3 +17,4 @@ mod tools;
 mod traces;
 mod transcripts;
 mod vectors;
+mod worlds;

@@ -9,7 +9,7 @@ fn world(files: &[(&str, &str)], source: &str) -> Result<World, ReadError> {
     for (name, content) in files {
         fs::write(folder.path().join(name), content).unwrap();
     }
-    read_world(folder.path().join(source).to_str().unwrap())
+    read_world(folder.path().join(source).to_str().unwrap(), &["orders", "a"].into())
 }
 
 #[test]
@@ -51,4 +51,12 @@ fn a_bad_world_names_its_file_place_and_cause() {
 fn a_folder_needs_one_file_for_each_resource() {
     assert!(world(&[], "").unwrap_err().message.contains("no JSON"));
     assert!(world(&[("a.json", "[]"), ("a.jsonl", "")], "").unwrap_err().message.contains("`a` is given twice"));
+}
+
+#[test]
+fn a_file_that_no_rule_names_is_not_read() {
+    let world = world(&[("orders.json", "[]"), ("refunds.json", "{broken")], "").unwrap();
+    assert_eq!(world.records("orders"), Ok(&[][..]));
+    assert_eq!(world.records("refunds").unwrap_err(), "the world was read without refunds");
+    assert_eq!(world.records("refund").unwrap_err(), "the world has no resource refund, but it has refunds");
 }

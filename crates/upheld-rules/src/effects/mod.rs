@@ -11,9 +11,10 @@ pub(crate) mod sum;
 mod tally;
 pub(crate) mod unique;
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Debug};
 
-use upheld_model::text::{bare, nearest, safe};
+use upheld_model::text::{bare, safe};
 use upheld_model::{Path, Run, Text, Value, World};
 
 pub(crate) use related::Lookup;
@@ -25,7 +26,7 @@ use crate::act::Act;
 use crate::catalogue::{Built, Param, ParamKind};
 use crate::cells::{Cells, Mark, NO_KEY, Slot};
 use crate::choose::{Answer, Doubt};
-use crate::compile::Compiler;
+use crate::compile::{Compiler, RuleSet};
 use crate::findings::Fault;
 use crate::key::{self, Flaw};
 use crate::monitor::{Monitor, Scene};
@@ -93,6 +94,13 @@ struct OnRecords<E> {
     unfit: Option<String>,
 }
 
+impl RuleSet {
+    /// The resources that these rules read of a world, related ones included.
+    pub fn world_resources(&self) -> BTreeSet<&str> {
+        self.rules.iter().flat_map(|rule| rule.monitor.world_resources()).collect()
+    }
+}
+
 impl Subject {
     fn new(compiler: &mut Compiler<'_>) -> Result<Self, upheld_model::Diagnostic> {
         let name = compiler.text(RESOURCE.name).unwrap_or_default();
@@ -149,6 +157,22 @@ impl Subject {
         }
     }
 
+    /// Many databases keep a boolean as 0 or 1. A filter in the other spelling would match nothing, and so pass.
+    fn doubt_flags(&self, values: &[Value], scene: &mut Scene<'_>) {
+        let is_bit = |value: &Value| matches!(value.as_u64(), Some(0 | 1));
+        let is_boolean = |value: &Value| value.as_bool().is_some();
+        for (path, wanted) in &self.filters {
+            let is_respelt = |found: &Value| is_boolean(wanted) && is_bit(found) || is_bit(wanted) && is_boolean(found);
+            let mut found = values.iter().filter_map(|value| path.get(value)).filter(|found| !found.is_null());
+            if let Some(first) = found.next().filter(|first| is_respelt(first))
+                && found.all(is_respelt)
+            {
+                let (source, held, given) = (&self.source, first.kind(), wanted.kind());
+                scene.findings.doubt(None, &format!("{source}.{path} is {held}, and the filter on it is {given}"));
+            }
+        }
+    }
+
     /// A misspelt filter or path matches nothing, and most rules hold of nothing.
     fn doubt_unseen_fields(&self, scene: &mut Scene<'_>) {
         if let Some(misfit @ Mark { doubt: Some(why), .. }) = &self.misfit.get(scene.cells, NO_KEY) {
@@ -182,12 +206,7 @@ impl Source {
     }
 
     fn in_world<'w>(&self, world: &'w World, scene: &mut Scene<'_>) -> Option<&'w [Value]> {
-        let records = world.records(&self.name);
-        if records.is_none() {
-            let near = nearest(&self.name, world.resources()).map(|near| format!(", but it has {}", safe(near)));
-            scene.findings.blind(None, &format!("the world has no resource {self}{}", near.unwrap_or_default()));
-        }
-        records
+        world.records(&self.name).map_err(|why| scene.findings.blind(None, &why)).ok()
     }
 
     fn missing_from_run(&self) -> Option<String> {
@@ -223,11 +242,19 @@ impl Record<'_> {
         scene.findings.accuse(Fault::Breach, self.call(), self.doubt.clone(), line);
     }
 
+    /// A violation that is told once however many records have it, as when the fault is in their related record.
+    fn shares_fault(&self, scene: &mut Scene<'_>, line: &str) {
+        match &self.doubt {
+            Some(doubt) => scene.findings.doubt(self.call(), doubt),
+            None => scene.findings.tally(Fault::Breach, &line.into(), self.call(), || line.to_owned()),
+        }
+    }
+
     /// Something that the rule needs is absent. A world is the whole truth, so there that is a violation. A run may
     /// only have missed it.
     fn lacks(&self, scene: &mut Scene<'_>, line: String) {
         match self.origin {
-            Origin::World(_) => self.violates(scene, || line),
+            Origin::World(_) => self.shares_fault(scene, &line),
             Origin::Run(_) => scene.findings.doubt(self.call(), &line),
         }
     }
@@ -319,6 +346,11 @@ impl<E: Effect> Monitor for OnRecords<E> {
         }
     }
 
+    fn world_resources(&self) -> Vec<&str> {
+        let related = self.effect.relation().map(|relation| &relation.source);
+        std::iter::once(&self.subject.source).chain(related).map(|source| source.name.as_str()).collect()
+    }
+
     fn judge_world(&self, world: &World, scene: &mut Scene<'_>) {
         let Some(values) = self.subject.source.in_world(world, scene) else { return };
         if let Some(relation) = self.effect.relation() {
@@ -334,6 +366,7 @@ impl<E: Effect> Monitor for OnRecords<E> {
         };
         records().for_each(|record| self.effect.count(&record, Sign::Added, scene.cells));
         records().for_each(|record| self.judge(&record, scene));
+        self.subject.doubt_flags(values, scene);
         self.finish(scene);
     }
 }

@@ -79,6 +79,10 @@ impl Relation {
             self.index.update(cells, key, |lookup| {
                 lookup.tally.count(doubt, sign);
                 if sign == Sign::Added {
+                    // Nearly every key has one record, and a list would begin with room for four.
+                    if lookup.records.is_empty() {
+                        lookup.records.reserve_exact(1);
+                    }
                     lookup.records.push_back((value.clone(), order));
                 } else if let Some(position) = lookup.records.iter().position(|(kept, _)| kept == value) {
                     lookup.records.remove(position);
@@ -98,9 +102,8 @@ impl Relation {
         if self.has_window && matches!(record.origin, Origin::Run(act) if act.time.is_none()) {
             scene.findings.doubt(record.call(), UNTIMED);
         } else if tally.sure > 1 {
-            record.violates(scene, || {
-                format!("{} {source} have {}, so the related record is not unique", tally.sure, keyed())
-            });
+            let line = format!("{} {source} have {}, so the related record is not unique", tally.sure, keyed());
+            record.shares_fault(scene, &line);
         } else if let Some(doubt) = tally.doubt.or(lost.and_then(|lost| lost.doubt)) {
             scene.findings.doubt(record.call(), &doubt);
         } else if let Some((related, _)) = newest {

@@ -77,14 +77,9 @@ impl Sum {
             Value::Number(limit) => Some((key.clone(), limit)),
             odd => {
                 let Relation { source, field, on, .. } = relation;
-                record.violates(scene, || {
-                    format!(
-                        "{source}.{field} for {on}={} is {}, which cannot be a bound: {}",
-                        bare(key),
-                        shown(&odd),
-                        why_no_number(&odd)
-                    )
-                });
+                let (key, why, odd) = (bare(key), why_no_number(&odd), shown(&odd));
+                let line = format!("{source}.{field} for {on}={key} is {odd}, which cannot be a bound: {why}");
+                record.shares_fault(scene, &line);
                 None
             }
         }

@@ -168,3 +168,24 @@ fn a_path_or_key_that_no_result_has_is_missing_evidence() {
     );
     assert_eq!(judged("key: idd").status, Status::NotEvaluated);
 }
+
+#[test]
+fn a_fault_of_a_related_record_is_told_once() {
+    let refunds = r#"{"id": "A", "n": 1}, {"id": "A", "n": 2}, {"id": "A", "n": 3}"#;
+    for (orders, sentence) in [
+        (r#"{"id": "A", "n": 9}, {"id": "A", "n": 9}"#, "is not unique"),
+        (r#"{"id": "A", "n": "nine"}"#, "cannot be a bound"),
+        (r#"{"id": "A"}"#, "has no field n"),
+    ] {
+        let told = on_world("sum('refunds', 'n', at_most=related('orders', 'n', on='id'))", refunds, orders);
+        assert_eq!(told.matches(sentence).count(), 1, "{told}");
+    }
+}
+
+#[test]
+fn a_flag_in_the_other_spelling_is_no_pass() {
+    let told = on_world("count('refunds', at_most=0, paid=True)", r#"{"paid": 1}, {"paid": null}, {"paid": 0}"#, "");
+    assert!(told.contains("refunds.paid is a number, and the filter on it is a boolean"), "{told}");
+    let told = on_world("count('refunds', at_most=0, paid=1)", r#"{"paid": true}"#, "");
+    assert!(told.contains("refunds.paid is a boolean, and the filter on it is a number"), "{told}");
+}
