@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, One, Pow, Zero};
+use chrono::Datelike;
 use num_rational::BigRational;
 use upheld_model::{Number, NumberError, Value, limits};
 
@@ -79,6 +80,7 @@ fn combine<'a>(
 }
 
 fn in_range(term: Option<Term>) -> Outcome<Term> {
+    let term = term.filter(|term| !matches!(term, Term::Time(time) if !(1..=9999).contains(&time.year())));
     term.map_or_else(|| refuse("the time is out of range"), Ok)
 }
 

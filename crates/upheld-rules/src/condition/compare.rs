@@ -37,9 +37,20 @@ pub(super) fn equal(meter: &mut Meter, left: &Term, right: &Term) -> Outcome<boo
     }
     if left.is_list() || left.is_map() {
         let (ours, theirs) = (left.entries(meter)?, right.entries(meter)?);
+        // Keys are otherwise found by a scan, which is quadratic.
+        if left.is_map()
+            && ours.len() == theirs.len()
+            && let (Ok(Some(left)), Ok(Some(right))) = (left.to_key(meter), right.to_key(meter))
+        {
+            return Ok(left == right);
+        }
         let differs = ours.len() != theirs.len()
             || any_is(false, meter, ours.iter().zip(theirs.values()), |meter, ((key, ours), theirs)| {
-                let theirs = if left.is_list() { Some(theirs) } else { look_up(meter, right, &key)? };
+                let theirs = match right {
+                    _ if right.is_list() => Some(theirs),
+                    Term::Data(_) if key.as_text().is_none() => None,
+                    _ => look_up(meter, right, &key)?,
+                };
                 theirs.map_or(Ok(false), |theirs| equal(meter, &ours, &theirs))
             })?;
         return Ok(!differs);

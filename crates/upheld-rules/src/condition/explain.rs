@@ -119,7 +119,9 @@ impl<'a> Evaluation<'a> {
     pub(super) fn missing(&mut self, from: &'a Node, locals: Locals<'_, 'a>, container: &Term, key: &Term) -> Failure {
         let name = self.quietly(|this| this.name(from, locals));
         let why = match container {
-            Term::Records(_) => format!("{name} has no record {key}"),
+            Term::Records(records) if records.is_map() || key.as_number().is_some() => {
+                format!("{name} has no record {key}")
+            }
             _ if container.is_map() => format!("{name} has no field {key}"),
             _ if container.is_list() && key.as_number().is_some() => format!("{name} has no item {key}"),
             _ => format!("{name} is {}, so it has no field {key}", container.kind()),

@@ -16,6 +16,8 @@ mod meter;
 mod pattern;
 mod syntax;
 mod term;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use upheld_model::{Diagnostic, Nanos, Span, Text, Value};

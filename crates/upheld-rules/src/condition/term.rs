@@ -160,7 +160,7 @@ impl<'a> Term<'a> {
         Ok(items)
     }
 
-    /// As a key of records. `None` if no record can have it.
+    /// As exact data, fit to hash or to find a record by. `None` if JSON cannot hold it.
     pub(super) fn to_key(&self, meter: &mut Meter) -> Outcome<Option<Value>> {
         self.expect_exact(meter)?;
         if self.is_list() {

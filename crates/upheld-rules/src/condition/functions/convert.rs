@@ -89,7 +89,20 @@ fn timestamp<'a>(meter: &mut Meter, term: &Term<'a>) -> Outcome<Term<'a>> {
 
 fn duration<'a>(meter: &mut Meter, term: &Term<'a>) -> Outcome<Term<'a>> {
     match library::call(meter, "duration", Style::Global, std::slice::from_ref(term)) {
-        Err(Fault::Reason(_)) => refuse(format!(r#"{term} is not a duration, such as "24h" or "1m30s""#)),
-        other => other,
+        Ok(duration) if term.as_text().is_none_or(|text| is_all_duration(text)) => Ok(duration),
+        Ok(_) | Err(Fault::Reason(_)) => refuse(format!(r#"{term} is not a duration, such as "24h" or "1m30s""#)),
+        Err(fault) => Err(fault),
     }
+}
+
+/// The library stops at what it cannot read, and would take `1h30` for an hour and `5months` for five minutes.
+fn is_all_duration(text: &str) -> bool {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let is_amount = |character: char| character.is_ascii_digit() || character == '.';
+    let mut units = unsigned.split(is_amount).filter(|unit| !unit.is_empty());
+    let mut amounts = unsigned.split(|character| !is_amount(character)).filter(|amount| !amount.is_empty());
+    unsigned == "0"
+        || (!unsigned.ends_with(is_amount)
+            && units.all(|unit| matches!(unit, "h" | "m" | "s" | "ms" | "us" | "ns"))
+            && amounts.all(|amount| amount.parse::<Number>().is_ok()))
 }
