@@ -1,6 +1,6 @@
 //! Pairs results with calls, makes turns, and tells the run.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 
 use foldhash::{HashMap, HashSet};
@@ -46,6 +46,8 @@ struct Thread {
     id: Option<Text>,
     calls: VecDeque<usize>,
     returns: Vec<usize>,
+    /// Listed calls that state when they end, and have not yet.
+    running: BTreeSet<(Nanos, usize)>,
     takes_later_text: bool,
     /// Whether the provider gave every result so far, once there is one.
     was_hosted: Option<bool>,
@@ -230,6 +232,7 @@ impl Builder<'_> {
 
     fn end_turn(&mut self) {
         let thread = &mut self.thread;
+        thread.returns.extend(mem::take(&mut thread.running).into_iter().map(|(_, position)| position));
         self.moments.extend(thread.returns.drain(..).map(Moment::Return));
         self.moments.extend(thread.calls.drain(..).map(Moment::EndOfTurn));
         (thread.reply, thread.id, thread.takes_later_text, thread.was_hosted) = (None, None, false, None);
@@ -263,7 +266,9 @@ impl Builder<'_> {
 
     fn whole(&mut self, mut call: Call, turn: Option<Text>) {
         if turn.is_none() || turn != self.thread.id {
+            let overlapping = call.started.map(|started| self.thread.running.split_off(&(started, usize::MAX)));
             self.end_turn();
+            self.thread.running = overlapping.unwrap_or_default();
         }
         if let Some(turn) = turn {
             let id = *self.replies_by_id.entry(turn.clone()).or_insert(self.replies.len());
@@ -271,8 +276,10 @@ impl Builder<'_> {
                 .resize_with(self.replies.len().max(id + 1), || Reply { model_call: usize::MAX, ..Reply::default() });
             (call.turn, self.thread.id) = (Some(Turn { id, ..Turn::default() }), Some(turn));
         }
-        let position = self.start(call);
-        self.thread.returns.extend(position);
+        match (call.ended, self.start(call)) {
+            (Some(ended), Some(position)) => self.thread.running.extend([(ended, position)]),
+            (_, position) => self.thread.returns.extend(position),
+        }
     }
 
     fn is_pending(calls: &[Call], position: usize) -> bool {

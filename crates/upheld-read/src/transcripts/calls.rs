@@ -7,6 +7,7 @@ use super::builder::Title;
 use super::script::{Event, Script, outcome, set_result};
 use super::tree::Node;
 use crate::InputFormat;
+use crate::members::parse_time;
 
 pub(super) const FORMAT: InputFormat = InputFormat { name: "calls", title: "a list of calls" };
 
@@ -41,7 +42,8 @@ pub(super) fn call<'a>(item: Node<'_, 'a>, null_is_unrecorded: bool, script: &mu
     let inner = item.get("function").filter(|function| function.is_object()).unwrap_or(item);
     let args = inner.stated("args").or_else(|| inner.stated("arguments"));
     let (result, error, stated) = (item.stated("result"), item.stated("error"), item.get("outcome"));
-    let is_bare = || item.members().all(|(key, _)| matches!(&**key, "tool" | "agent" | "turn" | "id"));
+    let is_bare =
+        || item.members().all(|(key, _)| matches!(&**key, "tool" | "agent" | "turn" | "id" | "started" | "ended"));
     let tool = item.name(&["tool"]).filter(|_| args.or(result).or(error).or(stated).is_some() || is_bare());
     let Some(tool) = tool.or_else(|| inner.name(&["name"]).filter(|_| args.is_some())) else { return false };
 
@@ -52,7 +54,17 @@ pub(super) fn call<'a>(item: Node<'_, 'a>, null_is_unrecorded: bool, script: &mu
         let (stated, known) = (safe(stated.raw.unquoted()), outcomes.map(Outcome::name).join(", "));
         script.gap(format!("a call has the outcome `{stated}`, which is none of {known}"));
     }
+    let [started, ended] = ["started", "ended"].map(|key| {
+        let written = item.get(key)?.raw.unquoted();
+        let time = parse_time(written);
+        if time.is_none() {
+            script.gap(format!("a call {key} at `{}`, which is no time like 2026-03-02T09:00:00Z", safe(written)));
+        }
+        time
+    });
     let mut call = Call {
+        started,
+        ended,
         args: script.args(&tool, args.filter(|args| args.raw.text() != "null")),
         outcome: named.or(result.or(error).map(|_| outcome(failed))).unwrap_or_default(),
         agent: item.name(&["agent"]),

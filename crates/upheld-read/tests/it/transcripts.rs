@@ -236,3 +236,15 @@ fn a_list_of_calls_is_read_from_memory_in_the_format_asked_for() {
     assert_eq!(timeline(&run), "+a -a +b -b +c -c");
     assert!(upheld_read::read_text("t", text, &with("anthropic")).errors[0].message.contains("asked for"));
 }
+
+#[test]
+fn listed_calls_overlap_where_their_times_do() {
+    let call = |tool, started: u8, ended: u8| {
+        let [started, ended] = [started, ended].map(|second| format!("1970-01-01T01:00:0{second}+01:00"));
+        json!({"tool": tool, "error": null, "started": started, "ended": ended})
+    };
+    let timed = run(&json!([call("a", 0, 5), call("b", 1, 2), call("c", 2, 3), {"tool": "d", "result": 1}]));
+    assert_eq!(timeline(&timed), "+a +b -b +c -c -a +d -d");
+    assert_eq!((timed.calls()[1].started, timed.calls()[1].ended), (Some(1_000_000_000), Some(2_000_000_000)));
+    assert!(run(&json!([{"tool": "a", "started": "noon"}])).gaps[0].reason.contains("started at `noon`"));
+}
