@@ -9,6 +9,7 @@ mod frameworks;
 mod history;
 mod incidents;
 mod lint;
+mod policies;
 mod program;
 mod saved_differently;
 mod show;
