@@ -23,7 +23,7 @@ mod tree;
 use upheld_model::{Diagnostic, Nanos, Span, Text, Value};
 
 use self::evaluate::Evaluation;
-use self::tree::{Node, Op};
+use self::tree::Node;
 use crate::choose::Doubt;
 
 /// A checked condition.
@@ -103,10 +103,6 @@ impl Condition {
         let mut paths = Vec::new();
         self.root.collect_paths(name, &mut paths);
         paths
-    }
-
-    pub(crate) fn uses_folder(&self) -> bool {
-        self.root.any(&|node| matches!(node.op, Op::Call(function) if function.name == "under"))
     }
 
     pub(crate) fn evaluate(&self, scope: &dyn Scope) -> Result<bool, Failure> {

@@ -161,6 +161,8 @@ fn deep_nesting_is_refused_and_a_cut_statement_never_panics() {
 #[test]
 fn each_rules_example_compiles_to_that_rule() {
     for kind in RULES {
-        assert_eq!(compile("{}", kind.example).rules()[0].statement.kind().name, kind.name);
+        let sections =
+            if kind.name == "tool_args_valid" { format!("tools: {}", crate::oracle::catalogue()) } else { "{}".into() };
+        assert_eq!(compile(&sections, kind.example).rules()[0].statement.kind().name, kind.name);
     }
 }

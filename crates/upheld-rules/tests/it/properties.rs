@@ -58,7 +58,7 @@ fn the_oracle_knows_every_rule() {
 fn a_fully_recorded_run_gets_the_oracles_status_and_blame() {
     let seen = RefCell::new(BTreeSet::new());
     for_cases(|rule, batches, dice| {
-        let story = Story::draw(batches, 1 + dice.below(2));
+        let story = rule.story(batches, 1 + dice.below(2));
         for (run, result) in check_all(&rule.compile(), &story.recorded(&[])).into_iter().enumerate() {
             seen.borrow_mut().insert((rule.kind().name, result.status));
             let expected = rule.expected(&story, run, None);
@@ -92,7 +92,7 @@ fn a_world_gets_the_oracles_status() {
 #[test]
 fn missing_evidence_never_changes_a_verdict_but_to_not_evaluated() {
     for_cases(|rule, batches, dice| {
-        let (set, story) = (rule.compile(), Story::draw(batches, 1 + dice.below(2)));
+        let (set, story) = (rule.compile(), rule.story(batches, 1 + dice.below(2)));
         let truths = [0, 1].map(|run| rule.expected(&story, run, None).0);
         for losses in LOSSES.chunks(1).chain([LOSSES.as_slice()]) {
             let losses: Vec<_> = losses.iter().copied().filter(|loss| is_fair(rule, *loss)).collect();
@@ -123,7 +123,11 @@ fn is_fair(rule: &Rule, loss: Loss) -> bool {
         // That a record lacks a field is a fact about it.
         Loss::OneArgument if rule.kind().family == Family::Effect => false,
         // So is the difference that a lacking argument makes between two calls.
-        Loss::OneArgument => rule.kind().name != "no_repeated_calls" && rule.args["same_args"] != true,
+        Loss::OneArgument => {
+            !matches!(rule.kind().name, "no_repeated_calls" | "tool_args_valid") && rule.args["same_args"] != true
+        }
+        // Signs are trusted to show every failure, and without a result the source's flag is.
+        Loss::Result | Loss::FailureFlag if rule.has_signs() => false,
         // A window on records ends at the last time that was recorded.
         Loss::Time | Loss::Call => !has_lower_bound || rule.records["refunds"]["within"].is_null(),
         _ => true,
@@ -131,15 +135,17 @@ fn is_fair(rule: &Rule, loss: Loss) -> bool {
 }
 
 /// A record is judged against what the run had seen. That violation stands, though a record that was lost whole
-/// might have replaced another, or lowered a total.
+/// might have replaced another, lowered a total, or changed what a `when` says.
 fn outranks_missing_evidence(rule: &Rule, losses: &[Loss]) -> bool {
-    let could_be_undone = matches!(rule.kind().name, "sum" | "matches") || !rule.records["refunds"]["key"].is_null();
+    let could_be_undone = matches!(rule.kind().name, "sum" | "matches")
+        || !rule.records["refunds"]["key"].is_null()
+        || rule.args["when"].as_str().is_some_and(|when| when.contains("attempts"));
     could_be_undone && losses.iter().any(|loss| !matches!(loss, Loss::Agent | Loss::Time | Loss::FailureFlag))
 }
 
 /// A live run, which has no steps but calls.
-fn live_run(batches: &Batches, losses: &[Loss]) -> Run {
-    let mut story = Story::draw(batches, 1);
+fn live_run(rule: &Rule, batches: &Batches, losses: &[Loss]) -> Run {
+    let mut story = rule.story(batches, 1);
     story.acts.retain(|act| act.kind != Kind::Step);
     story.recorded(losses).remove(0)
 }
@@ -164,7 +170,7 @@ fn replay<'r>(set: &'r RuleSet, run: &Run, mut before_start: impl FnMut(&Session
 #[test]
 fn a_session_ends_as_a_check_does_however_often_it_is_asked() {
     for_cases(|rule, batches, dice| {
-        let (set, run) = (rule.compile(), live_run(batches, if dice.one_in(2) { &LOSSES } else { &[] }));
+        let (set, run) = (rule.compile(), live_run(rule, batches, if dice.one_in(2) { &LOSSES } else { &[] }));
         let session = replay(&set, &run, |session, _, call| assert_eq!(session.preview(call), session.preview(call)));
         prop_assert_eq!(session.end(&run), Checker::new(&set, None).check(&run), "{} on {:?}", rule, run.calls());
         Ok(())
@@ -174,7 +180,10 @@ fn a_session_ends_as_a_check_does_however_often_it_is_asked() {
 #[test]
 fn a_preview_blames_a_call_as_a_check_of_the_longer_run_does() {
     for_cases(|rule, batches, _| {
-        let (set, mut run) = (rule.compile(), live_run(batches, &[]));
+        let (set, mut run) = (rule.compile(), live_run(rule, batches, &[]));
+        if turns_on_results(rule) {
+            return Ok(());
+        }
         let (Some(first), Some(end)) = (run.calls().first(), run.events().last()) else { return Ok(()) };
         let (started, outcome) = (end.time().map(|end| end + 1), Outcome::Succeeded);
         let next = Call { started, ended: started, outcome, turn: None, ..first.clone() };
@@ -192,7 +201,7 @@ fn a_preview_blames_a_call_as_a_check_of_the_longer_run_does() {
 #[test]
 fn a_preview_assumes_the_worst_of_calls_in_flight() {
     for_cases(|rule, batches, _| {
-        let (set, mut run) = (rule.compile(), live_run(batches, &[]));
+        let (set, mut run) = (rule.compile(), live_run(rule, batches, &[]));
         for call in run.calls_mut() {
             // Whether a call fits its turn can depend on the calls after it.
             call.turn = None;
@@ -209,12 +218,17 @@ fn a_preview_assumes_the_worst_of_calls_in_flight() {
         let blamed = Checker::new(&set, None).check(&run).remove(0).calls;
         let slipped = blamed.iter().find(|position| allowed.contains(position));
         prop_assert!(
-            slipped.is_none() || !is_preventable(rule),
+            slipped.is_none() || !is_preventable(rule) || turns_on_results(rule),
             "call {slipped:?} by {rule}{}",
-            Story::draw(batches, 1)
+            rule.story(batches, 1)
         );
         Ok(())
     });
+}
+
+/// A preview supposes that the call succeeds, and cannot know its result.
+fn turns_on_results(rule: &Rule) -> bool {
+    rule.has_signs() || rule.mentions("result.status ==") || rule.mentions("outcome ==")
 }
 
 fn is_preventable(rule: &Rule) -> bool {

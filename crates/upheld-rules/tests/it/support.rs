@@ -1,7 +1,7 @@
 //! Short ways to write contracts and runs.
 
 use upheld_model::{Call, Nanos, Outcome, Payload, Run, Value, World, json, yaml};
-use upheld_rules::{Builder, Checker, RuleResult, RuleSet};
+use upheld_rules::{Builder, Checker, RuleResult, RuleSet, Toolbox};
 
 pub(crate) const SECOND: Nanos = 1_000_000_000;
 
@@ -9,10 +9,14 @@ pub(crate) fn value(text: &str) -> Value {
     json::parse(text).unwrap()
 }
 
-/// One statement, beside the `groups` and `records` of a contract.
+/// One statement, beside the `tools`, `groups` and `records` of a contract.
 pub(crate) fn compile(sections: &str, statement: &str) -> RuleSet {
     let mut builder = Builder::new();
-    assert_eq!(builder.sections(&yaml::parse(sections).unwrap(), sections), []);
+    let root = yaml::parse(sections).unwrap();
+    if let Some(tools) = root.get("tools") {
+        builder.toolbox(Toolbox::from_value(&tools.to_value()).unwrap());
+    }
+    assert_eq!(builder.sections(&root, sections), []);
     builder.statement(statement).unwrap_or_else(|error| panic!("{statement}: {error}"));
     builder.finish()
 }

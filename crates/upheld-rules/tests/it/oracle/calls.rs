@@ -43,8 +43,11 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "tool_called_before",
         draw: |dice| {
-            let before =
-                if dice.one_in(4) { dice.among(json!(["@user", ["@assistant", "get_a"]])) } else { tools(dice) };
+            let before = if dice.one_in(4) {
+                dice.among(json!(["@user", "@consent", ["@assistant", "get_a"]]))
+            } else {
+                tools(dice)
+            };
             json!({"before": before, "after": tools(dice)})
         },
         judge: |scene| {
@@ -184,7 +187,7 @@ pub(super) const MODELS: &[Model] = &[
 ];
 
 pub(super) fn tools(dice: &mut Dice) -> Json {
-    dice.among(json!(["pay", "pay", "get_a", "get_*", "@reads", ["pay", "get_b"], ["get_a", "get_*"]]))
+    dice.among(json!(["pay", "pay", "get_a", "get_*", "@reads", "@paid", ["pay", "get_b"], ["get_a", "get_*"]]))
 }
 
 fn entry(dice: &mut Dice) -> &'static str {

@@ -88,7 +88,7 @@ pub(super) const MODELS: &[Model] = &[
 ];
 
 fn tools_or_messages(dice: &mut Dice) -> Json {
-    if dice.one_in(5) { dice.among(json!(["@user", ["@assistant", "get_a"]])) } else { tools(dice) }
+    if dice.one_in(5) { dice.among(json!(["@user", "@consent", ["@assistant", "get_a"]])) } else { tools(dice) }
 }
 
 /// The calls and messages that the rule judges.

@@ -1,10 +1,11 @@
 //! A slow, obvious evaluator of the rules, and random cases for it. It shares no code with the monitors, and looks
 //! at the whole story afresh for every question.
 //!
-//! A new rule is one [`Model`] in [`calls`], [`history`] or [`records`]. A new option is one arm of `draw_option`, and a clause
-//! in the [`Scene`] method that it bears on.
+//! A new rule is one [`Model`] in [`calls`], [`conditions`], [`history`] or [`records`]. A new option is one arm of
+//! `draw_option`, and a clause in the [`Scene`] method that it bears on.
 
 mod calls;
+mod conditions;
 mod history;
 mod records;
 pub(crate) mod story;
@@ -17,6 +18,7 @@ use upheld_model::Outcome;
 use upheld_rules::catalogue::{Family, RuleKind};
 use upheld_rules::{RuleSet, Status};
 
+pub(crate) use conditions::catalogue;
 pub(crate) use records::draw_world;
 use story::{Act, Kind, Story};
 
@@ -28,7 +30,7 @@ pub(crate) struct Model {
 }
 
 pub(crate) fn models() -> impl Iterator<Item = &'static Model> {
-    calls::MODELS.iter().chain(history::MODELS).chain(records::MODELS)
+    calls::MODELS.iter().chain(conditions::MODELS).chain(history::MODELS).chain(records::MODELS)
 }
 
 /// Spends one random number on many small choices. Zero makes the first choice each time.
@@ -61,18 +63,43 @@ pub(crate) struct Rule {
     model: &'static Model,
     pub(crate) args: Json,
     pub(crate) records: Json,
+    /// Its `failed_when` and `refused_when`.
+    signs: Json,
 }
 
 impl Rule {
     pub(crate) fn draw(model: &'static Model, dice: &mut Dice) -> Self {
-        let mut rule = Self { model, args: (model.draw)(dice), records: json!({}) };
+        let mut rule = Self { model, args: (model.draw)(dice), records: json!({}), signs: json!({}) };
         for option in rule.kind().options {
             rule.args[option.name] = draw_option(option.name, &rule.args, dice);
         }
         if rule.kind().family == Family::Effect {
             rule.records = records::draw_resources(&mut rule.args, dice);
         }
+        for (key, sign) in conditions::SIGNS.into_iter().filter(|_| dice.one_in(6)) {
+            rule.signs[key] = sign.into();
+        }
         rule
+    }
+
+    /// A story with the outcomes that the contract gives its calls, in which each `when` has an answer.
+    pub(crate) fn story(&self, batches: &[Vec<u128>], runs: usize) -> Story {
+        let mut story = Story::draw(batches, runs);
+        if self.args["when"].as_str().is_some_and(|when| when.contains(".status")) {
+            story.acts.retain(|act| act.kind == Kind::Call);
+        } else if self.mentions("@paid") {
+            story.acts.retain(|act| act.kind != Kind::Step);
+        }
+        story.acts.iter_mut().for_each(|act| act.outcome = conditions::outcome(&self.signs, act));
+        story
+    }
+
+    pub(crate) fn mentions(&self, word: &str) -> bool {
+        self.args.to_string().contains(word)
+    }
+
+    pub(crate) fn has_signs(&self) -> bool {
+        self.signs != json!({})
     }
 
     pub(crate) fn kind(&self) -> &'static RuleKind {
@@ -89,7 +116,12 @@ impl Rule {
     }
 
     pub(crate) fn compile(&self) -> RuleSet {
-        let sections = json!({"groups": {"reads": ["get_a", "@more"], "more": "get_b"}, "records": self.records});
+        let mut sections = conditions::definitions();
+        sections["records"].as_object_mut().unwrap().extend(self.records.as_object().unwrap().clone());
+        sections.as_object_mut().unwrap().extend(self.signs.as_object().unwrap().clone());
+        if self.model.name == "tool_args_valid" {
+            sections["tools"] = catalogue();
+        }
         crate::support::compile(&sections.to_string(), &self.statement())
     }
 
@@ -108,12 +140,14 @@ impl Rule {
 
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} with records {}", self.statement(), self.records)
+        write!(f, "{} with records {} and {}", self.statement(), self.records, self.signs)
     }
 }
 
 fn draw_option(name: &str, args: &Json, dice: &mut Dice) -> Json {
+    let when = (name == "when" && dice.one_in(3)).then(|| dice.pick(&conditions::CONDITIONS[..conditions::TOTAL]).0);
     dice.among(match name {
+        "when" => json!([when]),
         "soft" => json!([null, null, null, false, true]),
         "per" => json!([null, null, "id", "id", "items[0].id", ["id", "status"]]),
         "other_per" if args["per"].is_string() => json!([null, "items[0].id", "result.items[0].id"]),
@@ -189,7 +223,9 @@ impl<'a> Scene<'a> {
             Some("failed") => matches!(act.outcome, Outcome::Failed | Outcome::Refused),
             _ => true,
         };
-        self.by_agent().into_iter().filter(fits).collect()
+        let when = &self.args["when"];
+        let is_met = |act: &&Act| when.is_null() || conditions::answer(when, self.story, act).unwrap();
+        self.by_agent().into_iter().filter(fits).filter(is_met).collect()
     }
 
     fn calls(&self) -> Vec<&'a Act> {
@@ -236,6 +272,8 @@ fn names(tools: &Json, act: &Act) -> bool {
     list(tools).iter().any(|word| match word.as_str().unwrap() {
         "@user" => act.kind == Kind::User,
         "@assistant" => act.kind == Kind::Assistant,
+        "@consent" => act.kind == Kind::User && act.text.contains("paid"),
+        "@paid" => matches!(name, "pay" | "get_a") && act.args["status"] == "paid",
         "@reads" => matches!(name, "get_a" | "get_b"),
         _ if name.is_empty() => false,
         word => word.strip_suffix('*').map_or(word == name, |start| name.starts_with(start)),

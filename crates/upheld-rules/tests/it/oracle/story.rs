@@ -28,6 +28,8 @@ pub(crate) struct Act {
     /// Arguments and result again, as a source gives them.
     payloads: [Payload; 2],
     pub(super) outcome: Outcome,
+    /// The outcome that a source gives, before a contract looks at the result.
+    pub(super) flagged: Outcome,
     pub(super) agent: &'static str,
     pub(super) turn: Option<Turn>,
     /// In seconds. No two events of a story have the same time.
@@ -167,6 +169,7 @@ impl Act {
             ]),
             payloads: Default::default(),
             outcome: Outcome::Succeeded,
+            flagged: Outcome::Succeeded,
             agent: dice.pick(&["ann", "ann", "bob"]),
             turn: None,
             started: now,
@@ -178,6 +181,7 @@ impl Act {
         }
         if kind == Kind::Call {
             act.outcome = dice.pick(&[Outcome::Succeeded, Outcome::Succeeded, Outcome::Failed, Outcome::Refused]);
+            act.flagged = act.outcome;
             [act.args, act.result] = [(); 2].map(|()| {
                 let mut record = draw_record(dice);
                 record["items"] = (0..=dice.below(2)).map(|_| draw_record(dice)).collect();
@@ -206,13 +210,13 @@ impl Act {
 
     fn call(&self, loss: Option<Loss>) -> Call {
         let [args, result] = self.payloads.clone();
-        let call = Call { args, result, outcome: self.outcome, turn: self.turn.clone(), ..Call::new(self.name) };
+        let call = Call { args, result, outcome: self.flagged, turn: self.turn.clone(), ..Call::new(self.name) };
         match loss {
             Some(Loss::Args) => Call { args: Payload::Unrecorded, ..call },
             Some(Loss::OneArgument) => Call { args: payload(&json!({"status": self.args["status"]})), ..call },
             Some(Loss::Result) => Call { result: Payload::Unrecorded, ..call },
             // Only a recorded result can show a refusal, so an open outcome never hides one.
-            _ if self.outcome == Outcome::Refused => call,
+            _ if self.flagged == Outcome::Refused => call,
             Some(Loss::FailureFlag) => Call { outcome: Outcome::Returned, ..call },
             Some(Loss::Return) => Call { outcome: Outcome::Pending, result: Payload::Unrecorded, ..call },
             _ => call,
