@@ -23,6 +23,8 @@ pub struct Run {
     /// The folder that the agent worked in.
     pub folder: Option<Text>,
     pub gaps: Vec<Gap>,
+    /// Gaps that matter only to a rule that asks for their tool by name, such as a handoff, which is no call.
+    pub named_gaps: Vec<Gap>,
     calls: Vec<Call>,
     messages: Vec<Message>,
     steps: Vec<Step>,
@@ -180,6 +182,12 @@ impl Gap {
 impl Run {
     pub fn new(id: impl Into<Text>) -> Self {
         Self { id: id.into(), ..Self::default() }
+    }
+
+    /// Makes room for calls. A file's transcripts are all held at once, so spare capacity is costly.
+    pub fn reserve(&mut self, calls: usize) {
+        self.calls.reserve_exact(calls);
+        self.timeline.reserve_exact(2 * calls);
     }
 
     /// Adds the start of a call, and gives its position.

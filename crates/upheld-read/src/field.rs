@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use lexical_parse_integer::FromLexical;
 use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw};
 use upheld_model::{Map, Number, Payload, Text, Value, limits};
 
@@ -53,7 +54,7 @@ impl<'a> Field<'a> {
     pub(crate) fn count(self) -> Option<u64> {
         match self {
             Self::Protobuf(Content::Int(whole)) => u64::try_from(*whole).ok(),
-            _ => self.written().parse().ok().or_else(|| self.number()?.as_u64()),
+            _ => u64::from_lexical(self.written().as_bytes()).ok().or_else(|| self.number()?.as_u64()),
         }
     }
 

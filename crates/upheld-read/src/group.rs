@@ -1,12 +1,13 @@
 //! Groups traces into runs.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use upheld_model::Text;
-use upheld_model::text::counted;
+use upheld_model::text::{counted, safe};
 
 use crate::gather::{Unit, gather};
 use crate::harvest::Harvest;
 use crate::source::File;
+use crate::spans::Trace;
 use crate::{GroupBy, Options, Parts, ReadError, Reading, RunParts};
 
 /// What traces are joined by.
@@ -21,7 +22,7 @@ enum Bond {
 pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, options: &Options, reading: &mut Reading) {
     let mut bonded = HashMap::default();
     let mut runs_in = vec![0; files.len()];
-    let mut idle_traces_in = vec![0; files.len()];
+    let mut idle = Vec::new();
     let found = gather(files, harvests, &options.needs, &mut reading.errors);
     let traces = found.iter().enumerate().filter(|_| options.group_by == GroupBy::Conversation);
     let threads = crate::spans::threads(traces.filter_map(|(position, (_, unit))| match unit {
@@ -32,7 +33,7 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
         let parts = match unit {
             Unit::Run(recording) => Parts::Whole(recording),
             Unit::Trace(trace) if !trace.has_agent_step() && trace.damage.is_none() => {
-                idle_traces_in.get_mut(file).into_iter().for_each(|count| *count += 1);
+                idle.push((file, trace));
                 continue;
             }
             Unit::Trace(trace) => {
@@ -59,16 +60,43 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
             *count += 1;
         }
     }
-    report_idle(files.iter().zip(idle_traces_in).filter(|(_, count)| *count > 0), reading);
+    report_idle(files, &idle, reading);
 }
 
-/// Traces with no agent step are dropped beside others, and an error alone.
-fn report_idle<'f>(idle: impl Iterator<Item = (&'f File<'f>, usize)>, reading: &mut Reading) {
-    if reading.runs.is_empty() {
-        let message =
-            "its spans hold no agent step: no tool call, model call or agent in a convention that upheld reads";
-        reading.errors.extend(idle.map(|(file, _)| ReadError::new(&file.name, message)));
-    } else if let count @ 1.. = idle.map(|(_, count)| count).sum() {
-        reading.notes.push(format!("left out {} with no agent step", counted(count, "trace")));
+/// Traces with no agent step are dropped beside others. Where they may be an agent's in a convention that is not
+/// read, that would let a run go unchecked, so they are an error.
+fn report_idle(files: &[File<'_>], idle: &[(usize, Trace)], reading: &mut Reading) {
+    if idle.is_empty() {
+        return;
+    }
+    let mut with_runs = HashSet::default();
+    for run in &reading.runs {
+        with_runs.insert(&run.source);
+        if let Parts::Traces(traces) = &run.parts {
+            with_runs.extend(traces.iter().flat_map(|trace| &trace.stretches).map(|stretch| &stretch.shelf.source));
+        }
+    }
+    let mut left_out = 0;
+    for traces in idle.chunk_by(|one, other| one.0 == other.0) {
+        let Some(File { name, .. }) = traces.first().and_then(|(file, _)| files.get(*file)) else { continue };
+        let is_harmless = with_runs.contains(name)
+            || (!with_runs.is_empty() && traces.iter().any(|(_, trace)| trace.is_understood()));
+        let message = match traces.iter().find_map(|(_, trace)| trace.stranger()) {
+            Some(key) => format!(
+                "a trace holds no agent step in a convention that upheld reads, but a span with `{}` looks like a \
+                 tool call: name its attributes under `spans:` in the contract",
+                safe(key)
+            ),
+            None if is_harmless => {
+                left_out += traces.len();
+                continue;
+            }
+            None => "its spans hold no agent step: no tool call, model call or agent in a convention that upheld reads"
+                .to_owned(),
+        };
+        reading.errors.push(ReadError::new(name, message));
+    }
+    if left_out > 0 {
+        reading.notes.push(format!("left out {} with no agent step", counted(left_out, "trace")));
     }
 }

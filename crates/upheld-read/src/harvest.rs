@@ -6,7 +6,7 @@ use std::ops::Range;
 use upheld_model::Text;
 
 use crate::containers::otlp_json;
-use crate::spans::{self, Batch, Span};
+use crate::spans::{self, Batch, Seen, Span};
 use crate::transcripts::Entry;
 use crate::{Options, ReadError, Recording};
 
@@ -45,8 +45,7 @@ pub(crate) struct Harvester<'o> {
     document_start: usize,
     /// The id of the last span's trace, as it was spelled.
     last_trace: String,
-    /// Whether a tool span is among the last spans of that trace.
-    has_tool_call: bool,
+    seen: Seen,
     /// An offset in the block, and its line.
     counted: (usize, usize),
 }
@@ -64,7 +63,7 @@ impl<'o> Harvester<'o> {
         Self {
             options,
             last_trace: String::new(),
-            has_tool_call: false,
+            seen: Seen::default(),
             source,
             found,
             document_start: 0,
@@ -97,9 +96,10 @@ impl<'o> Harvester<'o> {
     /// Fails with the reason if the span contradicts itself.
     pub(crate) fn add_span(&mut self, span: &Span<'_>) -> Result<(), String> {
         let is_same_trace = self.found.finds.len() > self.document_start && self.last_trace == span.trace;
-        let follows_tool = is_same_trace && self.has_tool_call;
-        let position = spans::keep(span, follows_tool, &mut self.found.batch, self.options)?;
-        self.has_tool_call = follows_tool || self.found.batch.is_tool_call(position);
+        if !is_same_trace {
+            self.seen = Seen::default();
+        }
+        let position = spans::keep(span, &mut self.seen, &mut self.found.batch, self.options)?;
         match self.found.finds.get_mut(self.document_start..).and_then(<[Find]>::last_mut) {
             Some(Find::Spans { facts, .. }) if self.last_trace == span.trace => facts.end = position + 1,
             _ => {

@@ -119,7 +119,7 @@ impl RunParts {
     /// `options` must be those that it was read with.
     pub fn assemble(self, options: &Options) -> Recording {
         let recording = match self.parts {
-            Parts::Traces(traces) => spans::assemble(&traces, &options.needs),
+            Parts::Traces(traces) => spans::assemble(&traces, options),
             Parts::Whole(recording) => *recording,
         };
         Recording { source: self.source, index: self.index, ..recording }

@@ -74,6 +74,12 @@ impl<'r> Engine<'r> {
     pub(crate) fn end(mut self, cells: &mut dyn Cells, run: &Run) -> Vec<RuleResult> {
         self.each(cells, |monitor, scene| monitor.end(run, scene));
         self.mind_gaps(&run.gaps, |_| true);
+        for gap in &run.named_gaps {
+            let tool = gap.tool.as_deref().unwrap_or_default();
+            let is_named =
+                |rule: &Rule| rule.watched.patterns().iter().any(|own| own.as_str() != "*" && own.matches(tool));
+            self.mind_gaps([gap], is_named);
+        }
         self.set.rules.iter().zip(self.findings).map(|(rule, findings)| result_on_run(rule, findings)).collect()
     }
 

@@ -138,3 +138,19 @@ fn an_unrecorded_user_is_no_evidence_and_blinds_no_other_rule() {
     let results = &piped(&[&["check", "--format", "json", "-"], &rules[..]].concat(), trace).of_runs("results")[0];
     assert_eq!([&results[0]["status"], &results[1]["status"]], ["not_evaluated", "pass"]);
 }
+
+#[test]
+fn a_rule_that_names_a_handoff_or_an_answer_tool_does_not_pass_over_it() {
+    let parts = json!([{"role": "assistant", "parts": [{"type": "tool_call", "name": "final_answer"}]}]);
+    let attributes = [("gen_ai.operation.name", "chat".to_owned()), ("gen_ai.output.messages", parts.to_string())]
+        .map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}));
+    let trace = json!({"resourceSpans": [{"scopeSpans": [{"spans": [{"attributes": attributes}]}]}]}).to_string();
+    for (rule, code) in [
+        (r#"forbidden_tools(["final_answer"])"#, 3),
+        (r#"forbidden_tools(["final_*"])"#, 3),
+        (NO_DELETION, 0),
+        ("no_tool_cycles(2)", 0),
+    ] {
+        check_stdin(rule, &trace).exits(code);
+    }
+}

@@ -133,11 +133,15 @@ fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>)
 /// Most of an export's keys are those of its attributes, so the way that exporters write one has a short cut.
 #[inline]
 fn compact_attribute<'a>(cursor: &mut Cursor<'a>) -> Option<(Cow<'a, str>, Field<'a>)> {
-    let key = cursor.eat(r#"{"key":"#).then(|| cursor.string())?.ok()?;
-    let is_string = cursor.eat(r#","value":{"stringValue":"#);
-    let raw = (is_string || cursor.eat(r#","value":{"intValue":"#)).then(|| cursor.raw())?.ok()?;
+    let rest = cursor.rest().strip_prefix(r#"{"key":""#)?;
+    // A NUL stands for a byte that is not UTF-8.
+    let (key, rest) = rest.split_at_checked(memchr::memchr3(b'"', b'\\', 0, rest.as_bytes())?)?;
+    let string = rest.strip_prefix(r#"","value":{"stringValue":"#);
+    let (is_string, rest) = (string.is_some(), string.or_else(|| rest.strip_prefix(r#"","value":{"intValue":"#))?);
+    cursor.seek(cursor.offset() + cursor.rest().len() - rest.len());
+    let raw = cursor.raw().ok()?;
     let value = if is_string { Field::Json(raw) } else { Field::Number(raw.unquoted()) };
-    (raw.text() != "null" && cursor.eat("}}")).then_some((key, value))
+    (raw.text() != "null" && cursor.eat("}}")).then_some((key.into(), value))
 }
 
 /// An empty `AnyValue` is no value.

@@ -48,6 +48,10 @@ pub(super) enum Activity {
     Embedding(Tokens),
     /// Control flow, which the model asked for as if it were a tool of this name.
     Handoff(Kept),
+    /// It looks like a tool call, in no convention that is read. This is the attribute that says so.
+    Stranger(Kept),
+    /// Part of a convention, but no step.
+    Bookkeeping,
     /// Kept only for its place in the tree.
     Other,
 }
@@ -78,6 +82,8 @@ pub(super) struct ModelCall {
     pub(super) asked: Option<bool>,
     /// Its input shows signs of tool calls, but cannot be read.
     pub(super) is_history_cut: bool,
+    /// Its output cannot be read, and nothing else says that it asked for no tool.
+    pub(super) is_answer_cut: bool,
     /// Only its usage or its messages suggest a model call. With real ones inside it, it is none.
     pub(super) is_presumed: bool,
     pub(super) dialect: u8,
@@ -100,6 +106,7 @@ pub(super) enum Part {
         tool: Kept,
         call_id: Kept,
         args: Stored,
+        is_hosted: bool,
     },
     Response {
         tool: Kept,
@@ -150,10 +157,6 @@ impl Batch {
 
     pub(super) fn remember_history(&mut self, hash: u64, parts: Kept) {
         self.histories.insert(hash, parts);
-    }
-
-    pub(crate) fn is_tool_call(&self, position: usize) -> bool {
-        matches!(self.facts.get(position), Some(Fact { activity: Activity::Tool(_), .. }))
     }
 
     pub(super) fn keep(&mut self, text: &str) -> Kept {

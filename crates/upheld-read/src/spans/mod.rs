@@ -14,7 +14,7 @@ mod trace;
 
 pub(crate) use assemble::assemble;
 pub(crate) use batch::{Batch, Mark};
-pub(crate) use dialects::keep;
+pub(crate) use dialects::{Seen, keep};
 pub(crate) use ids::{SpanId, trace_id};
 pub use mapping::SpanMapping;
 pub(crate) use span::{Attributes, Span, SpanEvent};

@@ -36,29 +36,47 @@ pub(crate) struct SpanEvent<'a> {
 
 /// A span has few attributes, and their keys mostly differ in length, so a scan beats an index.
 #[derive(Default)]
-pub(crate) struct Attributes<'a>(Vec<(Cow<'a, str>, Field<'a>)>);
+pub(crate) struct Attributes<'a> {
+    entries: Vec<(Cow<'a, str>, Field<'a>)>,
+    /// The [`key_bit`] of every key. Most look-ups are for another dialect's keys, and end here.
+    key_bits: u128,
+}
+
+#[inline]
+fn key_bit(key: &str) -> u128 {
+    let [first, last] = [key.as_bytes().first(), key.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
+    1 << (key.len().wrapping_mul(29).wrapping_add(first * 7 + last) % 128)
+}
 
 impl Span<'_> {
     /// Empties the span, but keeps its memory.
     pub(crate) fn clear(&mut self) {
-        self.attributes.0.clear();
+        self.attributes.entries.clear();
+        self.attributes.key_bits = 0;
         *self = Self { attributes: std::mem::take(&mut self.attributes), ..Self::default() };
     }
 }
 
 impl<'a> Attributes<'a> {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
-        Self(Vec::with_capacity(capacity))
+        Self { entries: Vec::with_capacity(capacity), key_bits: 0 }
     }
 
     #[inline]
     pub(crate) fn push(&mut self, key: Cow<'a, str>, value: Field<'a>) {
-        self.0.push((key, value));
+        self.key_bits |= key_bit(&key);
+        self.entries.push((key, value));
     }
 
-    #[inline]
+    #[inline(always)]
+    fn values(&self, key: &str) -> impl Iterator<Item = Field<'a>> {
+        let entries = if self.key_bits & key_bit(key) == 0 { &[] } else { self.entries.as_slice() };
+        entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| *value)
+    }
+
+    #[inline(always)]
     pub(crate) fn get(&self, key: &str) -> Option<Field<'a>> {
-        self.0.iter().find(|(name, _)| name == key).map(|(_, value)| *value)
+        self.values(key).next()
     }
 
     /// The members of a JSON object, if `text` is one.
@@ -76,11 +94,11 @@ impl<'a> Attributes<'a> {
 
     #[inline]
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, Field<'a>)> {
-        self.0.iter().map(|(key, value)| (&**key, *value))
+        self.entries.iter().map(|(key, value)| (&**key, *value))
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
     }
 
     #[inline]
@@ -88,7 +106,7 @@ impl<'a> Attributes<'a> {
         self.get(key).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is(&self, key: &str, word: &str) -> bool {
         self.get(key).is_some_and(|value| value.text().unwrap_or_else(|| value.written()) == word)
     }
@@ -100,19 +118,24 @@ impl<'a> Attributes<'a> {
     }
 
     /// The text under a key, unless it is empty.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(&self, key: &str) -> Option<Cow<'a, str>> {
         self.get(key)?.text().filter(|text| !text.is_empty())
     }
 
     /// Like [`Attributes::get`], for what a verdict rests on: two values leave no way to tell which was used.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn only(&self, key: &str) -> Result<Option<Field<'a>>, String> {
-        let mut values = self.0.iter().filter(|(name, _)| name == key).map(|(_, value)| *value);
+        let mut values = self.values(key);
         let first = values.next();
         if values.any(|other| Some(other) != first) {
-            return Err(format!("a span has two values for the attribute `{}`", safe(key)));
+            return Err(repeated(key));
         }
         Ok(first)
     }
+}
+
+#[cold]
+fn repeated(key: &str) -> String {
+    format!("a span has two values for the attribute `{}`", safe(key))
 }

@@ -39,7 +39,20 @@ impl Trace {
         // The tokens of an embedding count in the conversation that it names.
         self.facts().any(|(fact, _)| match fact.activity {
             Activity::Embedding(_) => self.conversation().is_some(),
-            other => !matches!(other, Activity::Other),
+            other => !matches!(other, Activity::Other | Activity::Bookkeeping | Activity::Stranger(_)),
+        })
+    }
+
+    /// Whether it is in a convention that is read, even if it has no step.
+    pub(crate) fn is_understood(&self) -> bool {
+        self.facts().any(|(fact, _)| !matches!(fact.activity, Activity::Other | Activity::Stranger(_)))
+    }
+
+    /// An attribute that makes one of its spans look like a tool call, in no convention that is read.
+    pub(crate) fn stranger(&self) -> Option<&str> {
+        self.facts().find_map(|(fact, shelf)| match fact.activity {
+            Activity::Stranger(key) => Some(shelf.batch.text(key)),
+            _ => None,
         })
     }
 

@@ -88,6 +88,9 @@ pub(super) fn build<'a>(
     needs: &Needs,
     origin: Origin<'_>,
 ) -> Recording {
+    let events = events.into_iter();
+    // A call mostly takes a message, a reply, a request and an answer.
+    let calls = events.size_hint().0 / 4;
     let mut builder = Builder {
         needs,
         origin,
@@ -97,17 +100,17 @@ pub(super) fn build<'a>(
         time: None,
         thread: Thread::default(),
         parked: indexmap::IndexMap::new(),
-        calls: Vec::new(),
-        moments: Vec::new(),
-        replies: Vec::new(),
+        calls: Vec::with_capacity(calls),
+        moments: Vec::with_capacity(3 * calls),
+        replies: Vec::with_capacity(calls),
         replies_by_id: HashMap::default(),
         last_main_reply: None,
-        tokens: Vec::new(),
-        waiting: HashMap::default(),
+        tokens: Vec::with_capacity(calls),
+        waiting: HashMap::with_capacity_and_hasher(calls, Default::default()),
         delegates: Vec::new(),
         lacks_args: false,
     };
-    events.into_iter().for_each(|event| builder.take(event));
+    events.for_each(|event| builder.take(event));
     builder.finish(title.format.unwrap_or(&chat::FORMAT))
 }
 
@@ -149,6 +152,9 @@ impl Builder<'_> {
             Event::UserRequest(id) => self.waiting.entry(Key::Id(id)).or_default().push_back(None),
             Event::Answer(answer) => self.answer(answer),
             Event::Whole(call, turn) => self.whole(*call, turn),
+            Event::Stage { id, call, has_ended } => self.stage(id, *call, has_ended),
+            Event::Output(text) if self.needs.output => self.run.output = Payload::from_text(&text),
+            Event::Output(_) => {}
             Event::Echo(echo) => {
                 let (Request { tool, args, .. }, answer) = *echo;
                 let call = Call { args, agent: self.agent(), started: self.time, ..Call::new(tool) };
@@ -282,6 +288,21 @@ impl Builder<'_> {
         }
     }
 
+    fn stage(&mut self, id: Text, call: Call, has_ended: bool) {
+        if !has_ended {
+            let position = self.start(call);
+            self.thread.calls.extend(position);
+            self.waiting.insert(Key::Id(id), [position].into());
+            return;
+        }
+        let is_pending = call.outcome == Outcome::Pending;
+        let position = match self.next_waiting(Some(Key::Id(id))).flatten() {
+            Some(position) => self.calls.get_mut(position).map(|open| *open = call).map(|()| position),
+            None => self.start(call),
+        };
+        self.moments.extend(position.filter(|_| !is_pending).map(Moment::Return));
+    }
+
     fn is_pending(calls: &[Call], position: usize) -> bool {
         calls.get(position).is_some_and(|call| call.outcome == Outcome::Pending)
     }
@@ -380,6 +401,7 @@ impl Builder<'_> {
             Turn { id, calls: reply.calls, text: has_text.then(|| reply.text.as_str().into()) }
         };
         let turns: Vec<_> = replies.iter().enumerate().map(turn).collect();
+        run.reserve(calls.len());
         let mut calls = calls.into_iter();
         for moment in moments {
             match moment {

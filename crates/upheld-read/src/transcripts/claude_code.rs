@@ -1,9 +1,11 @@
 //! Claude Code's session logs, and its `stream-json` output.
 
+use upheld_model::Usage;
+
 use super::log::Label;
 use super::messages::{self, Speaker};
 use super::script::{Event, Script};
-use super::tree::Node;
+use super::tree::{Node, Tree};
 use crate::InputFormat;
 
 pub(super) const FORMAT: InputFormat = InputFormat { name: "claude-code", title: "Claude Code log" };
@@ -38,8 +40,38 @@ pub(super) fn line<'a>(line: Node<'_, 'a>, script: &mut Script<'_, 'a>) -> Optio
         script.push(Event::Scene { sub_agent: is_sidechain.then(name), time: entry.time() });
         read_message(entry, message, script);
     }
+    match &*kind {
+        "system" if line.word("subtype") == "init" => script.lacks_prompt(),
+        "result" => script.push(Event::Totals(Box::new(totals(line)))),
+        _ => {}
+    }
     script.events.extend(line.name(&["cwd"]).filter(|_| !is_sidechain).map(Event::Folder));
     Some(Label { session, id: entry.name(&["uuid"]), is_sidechain })
+}
+
+/// A streamed message states its tokens before it is complete, so the closing line's figures stand for all.
+fn totals(result: Node<'_, '_>) -> Usage {
+    let models = result.get("modelUsage").filter(|models| models.members().next().is_some());
+    let total = |by_model: &[&str], overall: &[&str]| match models {
+        // Unlike `usage`, it includes sub-agents.
+        Some(models) => models
+            .members()
+            .try_fold(0_u64, |total, (_, model)| total.checked_add(sum(Tree::of(model).ok()?.root(model), by_model)?)),
+        None => sum(result.get("usage")?, overall),
+    };
+    Usage {
+        input_tokens: total(
+            &["inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"],
+            &["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+        ),
+        output_tokens: total(&["outputTokens"], &["output_tokens"]),
+        cost_usd: result.number("total_cost_usd"),
+        ..Usage::default()
+    }
+}
+
+fn sum(usage: Node<'_, '_>, keys: &[&str]) -> Option<u64> {
+    keys.iter().filter_map(|key| usage.count(&[key])).reduce(u64::saturating_add)
 }
 
 fn read_message<'a>(entry: Node<'_, 'a>, message: Node<'_, 'a>, script: &mut Script<'_, 'a>) {

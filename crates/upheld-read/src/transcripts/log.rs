@@ -52,7 +52,10 @@ impl Entry {
 
     /// Whether it tells of anything that an agent or a user did.
     pub(crate) fn is_step(&self) -> bool {
-        self.events.iter().any(|event| !matches!(event, Event::Scene { .. } | Event::Folder(_) | Event::Totals(_)))
+        self.events.iter().any(|event| match event {
+            Event::Gap(gap) => gap.tool.as_deref() != Some(Gap::USER),
+            other => !matches!(other, Event::Scene { .. } | Event::Folder(_) | Event::Totals(_)),
+        })
     }
 
     fn time(&self) -> Option<Nanos> {

@@ -59,6 +59,7 @@ pub(super) fn conversation<'a>(holder: Node<'_, 'a>, script: &mut Script<'_, 'a>
 /// Says whether any item was a message. Beside one, an item that is none may hide a call.
 pub(super) fn list<'a>(items: Node<'_, 'a>, script: &mut Script<'_, 'a>) -> bool {
     let (mut found, mut has_strangers) = (false, false);
+    script.events.reserve(2 * items.items().size_hint().0);
     for own in items.items() {
         let is_read = item(own, script);
         found |= is_read;
@@ -118,7 +119,7 @@ fn is_filled(value: Node<'_, '_>) -> bool {
         && !value.raw.text().trim_matches(['[', ']', '{', '}', ' ', '\n', '\r']).is_empty()
 }
 
-pub(super) fn hints_at_calls(name: &str) -> bool {
+pub(crate) fn hints_at_calls(name: &str) -> bool {
     let has = |word: &[u8]| name.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word));
     has(b"tool") || has(b"call") || has(b"function") || has(b"executable")
 }

@@ -10,6 +10,7 @@ mod calls;
 mod chat;
 mod claude_code;
 mod codex;
+mod codex_exec;
 mod langchain;
 mod log;
 mod messages;
@@ -27,6 +28,7 @@ use crate::members::Members;
 use crate::{InputFormat, Options};
 use builder::Title;
 pub(crate) use log::{Entry, Logs};
+pub(crate) use messages::hints_at_calls;
 pub(crate) use script::Script;
 pub(crate) use tree::{Node, Tree};
 
@@ -79,7 +81,9 @@ pub(crate) fn read<'o, 'a>(
         }
     }
     if object.has("type")
-        && let Some(label) = codex::line(object, &mut script).or_else(|| claude_code::line(object, &mut script))
+        && let Some(label) = codex::line(object, &mut script)
+            .or_else(|| codex_exec::line(object, &mut script))
+            .or_else(|| claude_code::line(object, &mut script))
     {
         return Ok(add_entry(label, script, line, harvester));
     }

@@ -21,10 +21,15 @@ pub(super) fn part<'a>(part: Node<'_, 'a>, kind: &str, script: &mut Script<'_, '
         matches!(kind, "tool-call" | "tool_call" | "invalid_tool_call" | "builtin-tool-call" | "server_tool_call");
     let is_result = matches!(
         kind,
-        "tool-result" | "tool-return" | "builtin-tool-return" | "tool_call_response" | "server_tool_result"
+        "tool-result"
+            | "tool-return"
+            | "builtin-tool-return"
+            | "tool_call_response"
+            | "server_tool_result"
+            | "server_tool_call_response"
     );
     if let Some(call) = part.any(&["functionCall", "function_call", "toolUse"]).or(is_call.then_some(part)) {
-        script.request(call.name(ID), call.name(TOOL), call.any(&["args", "input", "arguments"]));
+        script.request(call.name(ID), call.name(TOOL), call.any(&["args", "input", "arguments", "server_tool_call"]));
     } else if let Some(own) = part.any(&["functionResponse", "function_response", "toolResult"]) {
         result(own, part.has("toolResult").then_some(false), script);
     } else if is_result {
@@ -41,7 +46,7 @@ pub(super) fn part<'a>(part: Node<'_, 'a>, kind: &str, script: &mut Script<'_, '
 
 /// `failed` holds unless the part flags a failure.
 fn result<'a>(part: Node<'_, 'a>, failed: Option<bool>, script: &mut Script<'_, 'a>) {
-    let mut value = part.any(&["output", "result", "response", "content"]);
+    let mut value = part.any(&["output", "result", "response", "content", "server_tool_call_response"]);
     let mut is_flagged = part.flag("isError") == Some(true)
         || part.word("status") == "error"
         || matches!(&*part.word("outcome"), "failed" | "denied");

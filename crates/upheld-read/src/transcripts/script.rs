@@ -33,6 +33,14 @@ pub(crate) enum Event<'a> {
     Answer(Answer<'a>),
     /// A call with its outcome, and its turn if that is known.
     Whole(Box<Call>, Option<Text>),
+    /// A call as it stands, which replaces the open one with its id.
+    Stage {
+        id: Text,
+        call: Box<Call>,
+        has_ended: bool,
+    },
+    /// The latest answer, where replies are not told apart.
+    Output(Text),
     /// A second record of a call, which stands in for the first if there is none.
     Echo(Box<(Request, Answer<'a>)>),
     /// A sub-agent made calls, which should be somewhere in the log.
@@ -90,6 +98,14 @@ impl<'n, 'a> Script<'n, 'a> {
 
     pub(crate) fn gap(&mut self, reason: impl Into<String>) {
         self.push(Event::Gap(Gap { tool: None, reason: reason.into() }));
+    }
+
+    /// The output of a command line leaves out what it was asked.
+    pub(super) fn lacks_prompt(&mut self) {
+        if self.needs.messages {
+            let reason = "this output does not hold the user's prompt: give the session's log instead".to_owned();
+            self.push(Event::Gap(Gap { tool: Some(Gap::USER.into()), reason }));
+        }
     }
 
     pub(super) fn unread(&mut self, what: &str) {
@@ -161,6 +177,8 @@ impl Event<'_> {
             Self::Request(request) => Event::Request(request),
             Self::UserRequest(id) => Event::UserRequest(id),
             Self::Whole(call, turn) => Event::Whole(call, turn),
+            Self::Stage { id, call, has_ended } => Event::Stage { id, call, has_ended },
+            Self::Output(text) => Event::Output(text),
             Self::Delegated(agent) => Event::Delegated(agent),
             Self::Totals(usage) => Event::Totals(usage),
             Self::Folder(folder) => Event::Folder(folder),

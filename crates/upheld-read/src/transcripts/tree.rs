@@ -18,7 +18,7 @@ fn is_structure(key: &str) -> bool {
         | "tool_calls" | "invalid_tool_calls" | "tool_messages" | "function" | "function_call" | "custom"
         | "data" | "kwargs" | "additional_kwargs" | "usage_metadata" | "response_metadata"
         | "functionCall" | "functionResponse" | "function_response" | "toolUse" | "toolResult"
-        | "payload" | "item" | "invocation" | "toolUseResult" | "observation" | "results" | "metrics")
+        | "payload" | "item" | "invocation" | "toolUseResult" | "observation" | "results" | "metrics" | "modelUsage")
 }
 
 /// The children of each value lie side by side.

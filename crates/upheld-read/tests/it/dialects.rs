@@ -1,9 +1,10 @@
 //! Conventions and traps that the recorded frameworks do not show.
 
 use serde_json::{Value, json};
-use upheld_model::{Outcome, Payload, Run};
+use upheld_model::{Needs, Outcome, Payload, Run};
+use upheld_read::GroupBy;
 
-use crate::support::{Span, chat, line, read, run_of, span, timeline, tool};
+use crate::support::{Span, chat, file, line, read, read_all, read_with, run_of, span, timeline, tool};
 
 fn plain(id: usize, times: (u64, u64), attributes: &[(&str, &str)]) -> Span {
     let bare = span(id, times, "work").set("attributes", json!([]));
@@ -126,4 +127,117 @@ fn tokens_under_any_operation_count_once() {
         assert_eq!(tokens(&[metered(1, (0, 1), "chat"), metered(2, (2, 3), operation)]), Some(20), "{operation}");
         assert_eq!(tokens(&[metered(1, (1, 2), "chat").under(2), metered(2, (0, 3), operation)]), Some(10));
     }
+}
+
+fn gap_tools(run: &Run) -> Vec<Option<&str>> {
+    run.gaps.iter().map(|gap| gap.tool.as_deref()).filter(|tool| *tool != Some("@user")).collect()
+}
+
+#[test]
+fn an_agents_tokens_stand_for_model_calls_that_state_none() {
+    let agent = |id| span(id, (0, 9), "invoke_agent").with("gen_ai.usage.input_tokens", "10");
+    let usage = run_of(&[agent(1), chat(2, (1, 2), &[]).under(1), chat(3, (3, 4), &[]).under(1)]).usage;
+    assert_eq!((usage.model_calls, usage.input_tokens), (Some(2), Some(10)));
+    let usage = run_of(&[agent(1), agent(2).under(1)]).usage;
+    assert_eq!((usage.model_calls, usage.input_tokens), (None, Some(10)));
+}
+
+#[test]
+fn partial_usage_is_a_lower_bound() {
+    let metered = chat(1, (0, 1), &[]).with("gen_ai.usage.input_tokens", "10").with("gen_ai.usage.cost", "0.5");
+    let run = run_of(&[metered, chat(2, (2, 3), &[])]);
+    assert_eq!((run.usage.input_tokens, run.usage.cost_usd), (None, None));
+    assert_eq!((run.spent_at_least.tokens, run.spent_at_least.cost_usd.to_string()), (10, "0.5".to_owned()));
+}
+
+#[test]
+fn tools_that_the_provider_ran_are_calls() {
+    let answers = [
+        json!({"parts": [{"type": "server_tool_call", "id": "s", "name": "web_search", "server_tool_call": {"q": 1}},
+                         {"type": "server_tool_call_response", "id": "s", "server_tool_call_response": {}}]}),
+        json!({"content": [{"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"q": 1}},
+                           {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}]}),
+    ];
+    for answer in answers {
+        let asked = exchange(1, &[], &[answer]);
+        assert_eq!(calls(&run_of(std::slice::from_ref(&asked))), [r#"web_search({"q":1}) returned"#]);
+        let run = run_of(&[asked, exchange(2, &[], &[asks("c", "a")]), tool(3, (8, 9), "a")]);
+        assert_eq!((timeline(&run).as_str(), run.gaps.len()), ("+web_search -web_search +a -a", 0));
+    }
+}
+
+#[test]
+fn an_answer_in_another_shape_gives_its_calls_or_a_gap() {
+    let answered = |answer: Value| run_of(&[exchange(1, &[], &[answer])]);
+    let item = json!({"type": "function_call", "call_id": "c", "name": "a", "arguments": "{}"});
+    assert_eq!(calls(&answered(item.clone())), ["a({}) pending"]);
+    assert_eq!(calls(&answered(json!({"output": [item]}))), ["a({}) pending"]);
+    assert_eq!(calls(&answered(json!({"type": "web_search_call", "action": {}}))), ["web_search({}) pending"]);
+    assert_eq!(gap_tools(&answered(json!({"role": "assistant", "function_calls": [{"f": "a"}]}))), [None]);
+}
+
+#[test]
+fn an_answer_that_was_cut_before_any_call_is_a_gap_unless_it_says_why_it_ended() {
+    let cut = span(1, (0, 1), "chat").with("gen_ai.output.messages", r#"[{"parts": [{"type": "text", "content": "I w"#);
+    assert_eq!(gap_tools(&run_of(std::slice::from_ref(&cut))), [None]);
+    assert_eq!(gap_tools(&run_of(&[cut.with("gen_ai.response.finish_reasons", "stop")])), []);
+}
+
+#[test]
+fn an_error_type_may_be_a_code() {
+    let failed = tool(1, (0, 1), "a").with_any("error.type", json!({"intValue": "500"}));
+    assert_eq!(calls(&run_of(&[failed])), ["a() failed"]);
+}
+
+#[test]
+fn a_span_that_is_sent_open_and_then_ended_is_one_call() {
+    let ended = tool(1, (0, 1), "a").args("[1]").with("error.type", "Timeout");
+    let open = tool(1, (0, 1), "a").set("endTimeUnixNano", json!("0"));
+    let rounded = tool(1, (0, 1), "a").args("[ 1 ]").set("startTimeUnixNano", json!("1790000000000000000"));
+    let announced = tool(2, (0, 0), "a").under(1).with("logfire.span_type", "pending_span");
+    for copy in [open, rounded, announced] {
+        for spans in [[copy.clone(), ended.clone()], [ended.clone(), copy.clone()]] {
+            assert_eq!(calls(&run_of(&spans)), ["a([1]) failed"]);
+        }
+    }
+    assert_eq!(run_of(&[ended.clone(), tool(1, (2, 3), "a"), tool(1, (0, 1), "a").args("[2]")]).calls().len(), 3);
+}
+
+#[test]
+fn a_call_from_before_the_trace_is_a_gap_unless_its_own_trace_is_given() {
+    let in_talk = |span: Span, trace| span.in_trace(trace).with("gen_ai.conversation.id", "talk");
+    let earlier = [exchange(1, &[], &[asks("c", "a")]), tool(2, (4, 5), "a")].map(|span| in_talk(span, 1));
+    let history = [asks("c", "a"), hears("c", json!("ok"))];
+    let later = [tool(4, (8, 9), "a"), exchange(3, &history, &[asks("d", "a")])].map(|span| in_talk(span, 2));
+    let gaps = |spans: &[Span], group_by| {
+        let run = read_with(&[file("t", line(spans))], Needs::default(), group_by).only_run();
+        run.gaps.into_iter().map(|gap| gap.tool).collect::<Vec<_>>()
+    };
+    assert_eq!(gaps(&later, GroupBy::Conversation), [Some("a".into())]);
+    assert_eq!(gaps(&later, GroupBy::Trace), []);
+    assert_eq!(gaps(&[earlier, later].concat(), GroupBy::Conversation), []);
+}
+
+#[test]
+fn a_tool_span_in_an_unread_convention_is_never_passed_over() {
+    for sign in [("langfuse.observation.type", "tool"), ("mlflow.spanType", "\"TOOL\""), ("tool_name", "b")] {
+        let stranger = || plain(2, (2, 5), &[sign]);
+        assert_eq!(gap_tools(&run_of(&[tool(1, (0, 1), "a"), stranger()])), [None]);
+        assert_eq!(gap_tools(&run_of(&[tool(1, (3, 4), "a").under(2), stranger()])), []);
+        assert_eq!(read(line(&[tool(1, (0, 1), "a"), stranger().in_trace(2)])).errors.len(), 1);
+    }
+}
+
+#[test]
+fn a_file_in_an_unread_convention_is_an_error_beside_a_good_one() {
+    let beside = |other: Span| read_all(&[file("a", line(&[tool(1, (0, 1), "a")])), file("b", line(&[other]))]).errors;
+    assert_eq!(beside(plain(2, (0, 1), &[("acme.action", "rm")]).in_trace(2))[0].source, "b");
+    assert_eq!(beside(plain(2, (0, 1), &[("acme.action", "rm")])), []);
+    assert_eq!(beside(span(2, (0, 1), "create_agent").in_trace(2)), []);
+}
+
+#[test]
+fn the_calls_of_one_mcp_session_are_one_run() {
+    let served = |id| tool(id, (id as u64, 9), "a").in_trace(id).with("mcp.session.id", "s");
+    assert_eq!(read(line(&[served(1), served(2)])).tools(), ["a a"]);
 }

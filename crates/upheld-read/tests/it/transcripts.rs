@@ -248,3 +248,54 @@ fn listed_calls_overlap_where_their_times_do() {
     assert_eq!((timed.calls()[1].started, timed.calls()[1].ended), (Some(1_000_000_000), Some(2_000_000_000)));
     assert!(run(&json!([{"tool": "a", "started": "noon"}])).gaps[0].reason.contains("started at `noon`"));
 }
+
+#[test]
+fn codex_exec_counts_an_item_once_from_start_to_end() {
+    let told = |stage: &str, item: Value| json!({"type": format!("item.{stage}"), "item": item});
+    let command = |status: &str| json!({"id": "item_0", "type": "command_execution", "command": "ls", "aggregated_output": "no", "status": status});
+    let output = json!([
+        {"type": "thread.started", "thread_id": "s"},
+        {"type": "turn.started"},
+        told("started", command("in_progress")),
+        told("completed", command("failed")),
+        told("completed", json!({"id": "item_0", "type": "file_change", "changes": [], "status": "completed"})),
+        told("started", json!({"id": "item_2", "type": "mcp_tool_call", "server": "shop", "tool": "pay", "arguments": {"n": 1}})),
+        told("completed", json!({"id": "item_3", "type": "agent_message", "text": "Done"})),
+        {"type": "turn.completed", "usage": {"input_tokens": 9, "cached_input_tokens": 4, "output_tokens": 2}},
+    ]);
+    let run = read(lines(&output)).only_run();
+    let expected = [
+        r#"exec_command {"command":"ls"} "no" failed"#,
+        r#"apply_patch {"changes":[]} ? succeeded"#,
+        r#"mcp__shop__pay {"n":1} ? pending"#,
+    ];
+    assert_eq!(calls(&run), expected);
+    assert_eq!((run.usage.total_tokens, run.usage.model_calls), (Some(11), None));
+    assert_eq!((run.id.as_str(), run.output.value()), ("s", Some(&"Done".into())));
+}
+
+#[test]
+fn claude_codes_stream_gives_calls_and_its_closing_totals() {
+    let said = |kind: &str, parent: Value, block: Value| {
+        let message = json!({"role": kind, "content": [block], "usage": {"input_tokens": 1, "output_tokens": 1}});
+        json!({"type": kind, "session_id": "s", "parent_tool_use_id": parent, "message": message})
+    };
+    let used = |id: &str| json!({"type": "tool_use", "id": id, "name": id, "input": {}});
+    let ended = |id: &str| json!({"type": "tool_result", "tool_use_id": id, "content": "ok"});
+    let model = json!({"inputTokens": 5, "cacheReadInputTokens": 10, "outputTokens": 7});
+    let stream = json!([
+        {"type": "system", "subtype": "init", "session_id": "s", "cwd": "/app", "tools": ["Task"]},
+        {"type": "stream_event", "session_id": "s", "uuid": "u", "event": {"type": "content_block_start", "content_block": used("Task")}},
+        said("assistant", Value::Null, used("Task")),
+        said("assistant", json!("Task"), used("Bash")),
+        said("user", json!("Task"), ended("Bash")),
+        said("user", Value::Null, ended("Task")),
+        {"type": "result", "session_id": "s", "result": "Done", "total_cost_usd": 0.25, "modelUsage": {"a": model, "b": model}},
+    ]);
+    for text in [lines(&stream), stream.to_string()] {
+        let run = read(text).only_run();
+        assert_eq!(timeline(&run), "+Task +Bash -Bash -Task");
+        assert_eq!((run.usage.total_tokens, run.usage.cost_usd), (Some(44), "0.25".parse().ok()));
+        assert_eq!(run.gaps.iter().map(|gap| gap.tool.as_deref()).collect::<Vec<_>>(), [Some("@user")]);
+    }
+}

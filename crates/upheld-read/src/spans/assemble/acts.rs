@@ -50,6 +50,7 @@ pub(in crate::spans) struct Model<'t> {
     pub(super) cost: &'t str,
     pub(super) asked: Option<bool>,
     pub(super) is_history_cut: bool,
+    pub(super) is_answer_cut: bool,
     pub(super) is_presumed: bool,
     pub(super) dialect: u8,
 }
@@ -72,7 +73,7 @@ impl<'t> Act<'t> {
             Activity::Handoff(tool) => Self::Handoff(source.text(*tool)),
             Activity::Embedding(tokens) => Self::Spending(Tokens { output: Some(0), ..*tokens }),
             Activity::Step { tokens, .. } if tokens.is_given() => Self::Spending(*tokens),
-            Activity::Step { .. } | Activity::Other => Self::Other,
+            Activity::Step { .. } | Activity::Stranger(_) | Activity::Bookkeeping | Activity::Other => Self::Other,
         }
     }
 }
@@ -118,10 +119,10 @@ impl<'t> Model<'t> {
     pub(super) fn of(call: &ModelCall, fact: &Fact, shelf: &'t Shelf) -> Self {
         let source = Source { shelf, line: fact.line };
         let side = |parts: Option<Kept>| parts.map(|parts| (source, parts)).into_iter().collect();
-        let ModelCall { tokens, asked, is_history_cut, is_presumed, dialect, .. } = *call;
+        let ModelCall { tokens, asked, is_history_cut, is_answer_cut, is_presumed, dialect, .. } = *call;
         let (name, cost) = (source.text(call.name), source.text(call.cost));
         let (input, output) = (side(call.input), side(call.output));
-        Self { name, input, output, tokens, cost, asked, is_history_cut, is_presumed, dialect }
+        Self { name, input, output, tokens, cost, asked, is_history_cut, is_answer_cut, is_presumed, dialect }
     }
 
     /// Takes from another record of the call what this one lacks.
@@ -129,9 +130,10 @@ impl<'t> Model<'t> {
         if self.output.is_empty() || self.requests().count() < other.requests().count() {
             self.output = other.output;
         }
-        if self.input.is_empty() {
+        self.is_answer_cut = self.output.is_empty() && (self.is_answer_cut || other.is_answer_cut);
+        if self.input.iter().all(|(source, kept)| source.shelf.batch.parts(*kept).is_empty()) {
             self.is_history_cut = other.input.is_empty() && (self.is_history_cut || other.is_history_cut);
-            self.input = other.input;
+            self.input.extend(other.input);
         }
         let (own, theirs) = (self.tokens, other.tokens);
         self.tokens = Tokens { input: own.input.max(theirs.input), output: own.output.max(theirs.output) };

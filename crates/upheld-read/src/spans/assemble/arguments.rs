@@ -11,11 +11,14 @@ const SEARCHED: usize = 64;
 /// JSON that an exporter cut short is no evidence: a rule on its text would judge what was left by chance.
 pub(super) fn whole(args: Held<'_>) -> Payload {
     match args.payload() {
-        Payload::Value(Value::String(text)) if text.starts_with("{\"") || text.starts_with("{\n") => {
-            Payload::Unrecorded
-        }
+        Payload::Value(Value::String(text)) if opens_object(&text) => Payload::Unrecorded,
         payload => payload,
     }
+}
+
+fn opens_object(text: &str) -> bool {
+    let inside = text.trim_start_matches(['[', ' ', '\r', '\n', '\t']).strip_prefix('{');
+    inside.is_some_and(|inside| inside.trim_ascii_start().bytes().next().is_none_or(|first| first == b'"'))
 }
 
 pub(super) fn of_span(call: &Tool<'_>, seat: &Seat, found: &Turns<'_>) -> Payload {

@@ -25,6 +25,7 @@ pub(super) fn attach(nodes: &mut [Node<'_>]) {
                 all.input.append(&mut record.input);
                 all.output.append(&mut record.output);
                 all.is_history_cut |= record.is_history_cut;
+                all.is_answer_cut |= record.is_answer_cut;
                 all.asked = all.asked.max(record.asked);
             }
             _ => firsts.push(position),

@@ -17,6 +17,8 @@ struct Kin {
     model: Option<usize>,
     /// Whether a model call lies inside it.
     has_model: bool,
+    /// Whether one of those records its tokens.
+    is_metered: bool,
     /// The record around it that is of the same call.
     outer: Option<usize>,
     inners: usize,
@@ -27,7 +29,9 @@ pub(super) fn merge(nodes: &mut [Node<'_>], descent: &[(usize, usize)]) {
     let mut kin = vec![Kin::default(); nodes.len()];
     for &(child, parent) in descent.iter().rev() {
         let Ok([child_kin, parent_kin]) = kin.get_disjoint_mut([child, parent]) else { continue };
-        parent_kin.has_model |= child_kin.has_model || nodes.get(child).and_then(Node::model_call).is_some();
+        let model = nodes.get(child).and_then(Node::model_call);
+        parent_kin.has_model |= child_kin.has_model || model.is_some();
+        parent_kin.is_metered |= child_kin.is_metered || model.is_some_and(|model| model.tokens.is_given());
     }
     for &(child, parent) in descent {
         link(nodes, &mut kin, child, parent);
@@ -38,9 +42,12 @@ pub(super) fn merge(nodes: &mut [Node<'_>], descent: &[(usize, usize)]) {
             absorb(nodes, &mut kin, inner, is_single);
         }
     }
+    for &(inner, _) in descent.iter().rev() {
+        drop_repeated_spending(nodes, inner);
+    }
     for (node, kin) in nodes.iter_mut().zip(&kin) {
         let is_total = match &node.act {
-            Act::Spending(_) => kin.has_model,
+            Act::Spending(_) => kin.is_metered,
             Act::Model(call) => kin.inners > 1 || (call.is_presumed && kin.has_model && kin.inners == 0),
             _ => kin.inners > 1,
         };
@@ -49,6 +56,13 @@ pub(super) fn merge(nodes: &mut [Node<'_>], descent: &[(usize, usize)]) {
         }
     }
     merge_neighbours(nodes);
+}
+
+/// Two nested spans of one agent call both state its tokens.
+fn drop_repeated_spending(nodes: &mut [Node<'_>], inner: usize) -> Option<()> {
+    let Node { act: Act::Spending(tokens), scope, .. } = *nodes.get(inner)? else { return None };
+    let outer = nodes.get_mut(scope?)?;
+    matches!(outer.act, Act::Spending(own) if own == tokens).then(|| outer.act = Act::Other)
 }
 
 fn link(nodes: &[Node<'_>], kin: &mut [Kin], position: usize, above: usize) -> Option<()> {
@@ -99,7 +113,7 @@ fn absorb(nodes: &mut [Node<'_>], kin: &mut [Kin], inner: usize, is_single: bool
     Some(())
 }
 
-fn take_in<'t>(kept: &mut Node<'t>, dropped: &mut Node<'t>) {
+pub(super) fn take_in<'t>(kept: &mut Node<'t>, dropped: &mut Node<'t>) {
     kept.agent = kept.agent.or(dropped.agent);
     match (&mut kept.act, mem::replace(&mut dropped.act, Act::Other)) {
         (Act::Tool(own), Act::Tool(other)) => own.fill(other),

@@ -2,37 +2,44 @@
 
 mod acts;
 mod arguments;
+mod copies;
+mod gaps;
 mod logs;
 mod merge;
 mod recover;
 mod timeline;
 mod tree;
 mod turns;
+mod usage;
 
 use upheld_model::text::{counted, listed, safe};
-use upheld_model::{Gap, Needs, Number, Payload, Run, Text, Usage, limits};
+use upheld_model::{Gap, Needs, Payload, Run, Text, limits};
 
-use self::acts::Act;
 use self::tree::Node;
 pub(super) use self::tree::nodes;
 use self::turns::Turns;
 use super::Trace;
-use super::batch::Tokens;
 use super::dialects::DIALECTS;
 use super::messages::ANSWER_TOOLS;
-use crate::Recording;
+use crate::{GroupBy, Options, Recording};
 
-pub(crate) fn assemble(traces: &[Trace], needs: &Needs) -> Recording {
-    let nodes = nodes(traces);
+pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
+    let (nodes, needs) = (nodes(traces), &options.needs);
     let mut run = Run::new(id(traces, &nodes));
     run.gaps.extend(traces.iter().filter_map(|trace| trace.damage.as_deref().cloned()));
     let found = turns::find(&nodes, &mut run.gaps);
+    gaps::unanswered(&found, &mut run);
+    gaps::control_flow(&nodes, &found, &mut run);
+    gaps::strangers(&nodes, &found, &mut run);
+    if options.group_by != GroupBy::Trace {
+        gaps::before_the_trace(&nodes, &found, &mut run);
+    }
     if found.seats.len() + found.turns.iter().map(|turn| turn.past.len()).sum::<usize>() > limits::CALLS {
         run.gaps.push(Gap { tool: None, reason: format!("the run has more than {} calls, the limit", limits::CALLS) });
     } else {
         timeline::tell(&nodes, &found, needs, &mut run);
     }
-    run.usage = usage(&nodes);
+    usage::add_up(&nodes, &mut run);
     if needs.output {
         run.output = last_answer(&nodes, &found).unwrap_or_default();
     }
@@ -46,32 +53,6 @@ fn id(traces: &[Trace], nodes: &[Node<'_>]) -> Text {
     let is_shared = |conversation: &&str| traces.iter().all(|trace| trace.conversation() == Some(conversation));
     let conversation = (traces.len() > 1).then(|| first.conversation().filter(is_shared)).flatten();
     conversation.map_or_else(|| first.id.clone(), Text::from)
-}
-
-fn usage(nodes: &[Node<'_>]) -> Usage {
-    let spent = || {
-        nodes.iter().filter_map(|node| match &node.act {
-            Act::Model(call) => Some((call.tokens, call.cost)),
-            Act::Spending(tokens) => Some((*tokens, "")),
-            _ => None,
-        })
-    };
-    let model_calls = nodes.iter().filter_map(Node::model_call).count() as u64;
-    // An agent that reports tokens made model calls, even if no span shows them.
-    let is_counted = !nodes.iter().any(|node| node.is_agent_call() && matches!(node.act, Act::Spending(_)));
-    let model_calls = is_counted.then_some(model_calls);
-    if model_calls == Some(0) {
-        return Usage { model_calls, ..Usage::default() };
-    }
-    let total = |of: fn(Tokens) -> Option<u32>| spent().map(|(tokens, _)| of(tokens).map(u64::from)).sum();
-    let (input_tokens, output_tokens): (Option<u64>, _) = (total(|own| own.input), total(|own| own.output));
-    Usage {
-        model_calls,
-        input_tokens,
-        output_tokens,
-        total_tokens: input_tokens.zip(output_tokens).map(|(input, output)| input + output),
-        cost_usd: spent().try_fold(Number::ZERO, |total, (_, cost)| Some(&total + &cost.parse().ok()?)),
-    }
 }
 
 /// What the last model call handed in or said, leaving aside those made inside a tool.

@@ -55,6 +55,11 @@ pub(super) fn recover<'t>(found: &mut Turns<'t>, requests: &mut Vec<Request<'t>>
                 .map(|(request, own)| ((request.call_id, request.tool), own)),
         );
     }
+    if found.turns.iter().any(|turn| turn.model.is_answer_cut) {
+        let reason = "a model's answer cannot be read, and may have asked for tools: if it was cut short, raise \
+                      OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT";
+        gaps.push(Gap { tool: None, reason: reason.to_owned() });
+    }
     // Later histories repeat what earlier spans have shown, but the first may hold calls that no span does.
     if found.turns.first().is_some_and(|turn| turn.model.is_history_cut) {
         let reason = "the first model call's history holds tool calls, but was cut short: raise \

@@ -35,6 +35,7 @@ pub(super) fn tell(nodes: &[Node<'_>], found: &Turns<'_>, needs: &Needs, run: &m
         moments.extend(steps.map(|(node, _)| (at(nodes, node), Moment::Step { node })));
     }
     moments.sort();
+    run.reserve(found.seats.len());
 
     let mut teller = Teller { nodes, found, needs, run, positions: vec![None; found.seats.len()], has_begun: false };
     for (_, moment) in moments {

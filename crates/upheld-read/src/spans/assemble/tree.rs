@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use upheld_model::{Nanos, StepKind};
 
 use super::acts::{Act, Model, Tool};
-use super::{logs, merge};
+use super::{copies, logs, merge};
 use crate::spans::batch::{Activity, Batch, Fact, Part};
-use crate::spans::{Shelf, Trace};
+use crate::spans::{Shelf, SpanId, Trace};
 
 pub(in crate::spans) struct Node<'t> {
     pub(in crate::spans) fact: &'t Fact,
@@ -42,10 +42,15 @@ pub(in crate::spans) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
         by_start.then_with(|| (one.tie_breaker(), trace_id(one)).cmp(&(other.tie_breaker(), trace_id(other))))
     };
     nodes.sort_by(order);
-    let has_identity = |node: &Node<'_>| node.fact.id.is_given() || matches!(node.fact.activity, Activity::Log(_));
-    nodes.dedup_by(|one, other| has_identity(one) && order(one, other).is_eq());
+    let is_log = |node: &Node<'_>| matches!(node.fact.activity, Activity::Log(_));
+    nodes.dedup_by(|one, other| is_log(one) && order(one, other).is_eq());
     nodes.iter_mut().for_each(|node| node.act = Act::of(node.fact, node.shelf));
-    let descent = link(&mut nodes);
+    let mut by_id = positions(&nodes);
+    if by_id.len() < nodes.iter().filter(|node| node.fact.id.is_given()).count() {
+        copies::drop_copies(&mut nodes);
+        by_id = positions(&nodes);
+    }
+    let descent = link(&mut nodes, &by_id);
     logs::attach(&mut nodes);
     inherit(&mut nodes, &descent);
     merge::merge(&mut nodes, &descent);
@@ -53,11 +58,18 @@ pub(in crate::spans) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
     nodes
 }
 
-/// Gives each span with its parent, after that parent's own pair. Parents mostly start first, but clocks differ.
-fn link(nodes: &mut [Node<'_>]) -> Vec<(usize, usize)> {
+/// By trace and span id.
+type Positions = HashMap<(usize, SpanId), usize>;
+
+fn positions(nodes: &[Node<'_>]) -> Positions {
     let identified = nodes.iter().enumerate().filter(|(_, node)| node.fact.id.is_given());
     let mut positions = HashMap::with_capacity_and_hasher(nodes.len(), Default::default());
     positions.extend(identified.map(|(position, node)| ((node.trace, node.fact.id), position)));
+    positions
+}
+
+/// Gives each span with its parent, after that parent's own pair. Parents mostly start first, but clocks differ.
+fn link(nodes: &mut [Node<'_>], positions: &Positions) -> Vec<(usize, usize)> {
     let mut is_visited = vec![false; nodes.len()];
     let (mut descent, mut unsettled) = (Vec::with_capacity(nodes.len()), Vec::new());
     for first in 0..nodes.len() {
@@ -111,7 +123,7 @@ impl<'t> Node<'t> {
     fn tie_breaker(&self) -> impl Ord + use<'t> {
         let batch = self.batch();
         let (rank, content, print) = match self.fact.activity {
-            Activity::Other | Activity::Embedding(_) => (0, [""; 3], 0),
+            Activity::Other | Activity::Bookkeeping | Activity::Stranger(_) | Activity::Embedding(_) => (0, [""; 3], 0),
             Activity::Step { .. } => (1, [""; 3], 0),
             Activity::Model(_) => (2, [""; 3], 0),
             Activity::Tool(call) => (3, [batch.text(call.tool), batch.text(call.call_id), batch.written(call.args)], 0),

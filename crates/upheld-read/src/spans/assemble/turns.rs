@@ -4,14 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use upheld_model::text::{folded, safe};
+use upheld_model::text::folded;
 use upheld_model::{Gap, Nanos};
 
 use super::acts::{Act, Held, Model, Source};
 use super::recover::{self, Response};
 use super::tree::Node;
 use crate::spans::batch::Part;
-use crate::spans::messages::ANSWER_TOOLS;
 
 /// Some exporters round start times to this.
 pub(super) const ROUNDING: Nanos = 1_000_000;
@@ -54,6 +53,8 @@ pub(super) struct Request<'t> {
     pub(super) args: Held<'t>,
     /// Whether a span shows what became of it.
     pub(super) is_answered: bool,
+    pub(super) is_hosted: bool,
+    pub(super) is_handoff: bool,
     /// For a call from before the trace began, its position in the history.
     pub(super) place: usize,
     pub(super) response: Option<Response<'t>>,
@@ -67,13 +68,13 @@ pub(super) fn find<'t>(nodes: &'t [Node<'t>], gaps: &mut Vec<Gap>) -> Turns<'t> 
     if found.seats.is_empty() {
         recover::recover(&mut found, &mut requests, gaps);
     }
+    found.seat_hosted(&mut requests);
     for seat in &mut found.seats {
         match seat.turn.and_then(|turn| found.turns.get_mut(turn)) {
             Some(turn) if turn.model.asked != Some(false) => turn.calls += 1,
             _ => seat.turn = None,
         }
     }
-    found.report_gaps(&requests, gaps);
     Turns { requests, ..found }
 }
 
@@ -137,6 +138,9 @@ impl<'t> Turns<'t> {
 
     /// Some frameworks record no ids, or different ones on the two sides.
     fn answer_by_name(&mut self, nodes: &[Node<'t>], requests: &mut [Request<'t>]) {
+        if self.seats.iter().all(|seat| seat.request.is_some()) {
+            return;
+        }
         let mut open: HashMap<_, VecDeque<usize>> = HashMap::default();
         for (position, request) in requests.iter().enumerate().filter(|(_, request)| !request.is_answered) {
             open.entry((Some(request.turn), request.tool)).or_default().push_back(position);
@@ -165,6 +169,9 @@ impl<'t> Turns<'t> {
 
     /// A handoff answers the request with its name, or else the only one of its turn that nothing else answers.
     fn answer_handoffs(&self, nodes: &[Node<'t>], requests: &mut [Request<'t>]) {
+        if !nodes.iter().any(|node| matches!(node.act, Act::Handoff(_))) {
+            return;
+        }
         let mut newest = HashMap::default();
         let mut turns = self.turns.iter();
         for node in nodes {
@@ -176,37 +183,51 @@ impl<'t> Turns<'t> {
                     let mut open: Vec<_> = asked.into_iter().flatten().filter(|request| !request.is_answered).collect();
                     let (is_only, tool) = (open.len() == 1, folded(tool));
                     let request = open.iter_mut().find(|request| is_only || folded(request.tool) == tool);
-                    request.into_iter().for_each(|request| request.is_answered = true);
+                    request.into_iter().for_each(|request| (request.is_answered, request.is_handoff) = (true, true));
                 }
                 _ => {}
             }
         }
     }
 
-    fn report_gaps(&self, requests: &[Request<'_>], gaps: &mut Vec<Gap>) {
-        let unanswered =
-            requests.iter().filter(|request| !request.is_answered && !ANSWER_TOOLS.contains(&request.tool));
-        let tools: indexmap::IndexSet<&str> = unanswered.map(|request| request.tool).collect();
-        gaps.extend(tools.into_iter().map(|tool| Gap {
-            tool: Some(tool.into()).filter(|_| !tool.is_empty()),
-            reason: format!(
-                "the model asked for `{}`, but no span shows that call: export the tool spans too",
-                safe(tool)
-            ),
-        }));
-
-        if self.turns.iter().any(|turn| turn.model.asked == Some(true) && turn.calls == 0 && turn.requests.is_empty()) {
-            let reason = "a model call ended by asking for tools, but no span shows them: export the tool spans, or the messages or log records too";
-            gaps.push(Gap { tool: None, reason: reason.to_owned() });
+    /// The provider ran these within the model call, whose answer also holds their results.
+    fn seat_hosted(&mut self, requests: &mut [Request<'t>]) {
+        for (position, turn) in self.turns.iter().enumerate() {
+            let asked = turn.requests.clone().zip(requests.get_mut(turn.requests.clone()).unwrap_or_default());
+            let mut hosted = asked.filter(|(_, request)| request.is_hosted).peekable();
+            if hosted.peek().is_none() {
+                continue;
+            }
+            let responses = turn.model.answer().filter_map(|(source, part)| {
+                let Part::Response { call_id, result, has_failed, .. } = part else { return None };
+                Some((source.text(call_id), Response { turn: position, result: source.hold(result), has_failed }))
+            });
+            let mut responses: HashMap<_, _> = responses.collect();
+            for (own, request) in hosted {
+                request.response = responses.remove(request.call_id).or(request.response.take());
+                if !std::mem::replace(&mut request.is_answered, true) {
+                    self.seats.push(Seat { node: turn.node, turn: Some(position), request: Some(own) });
+                }
+            }
         }
     }
 }
 
 impl<'t> Request<'t> {
     pub(super) fn of(source: Source<'t>, part: Part, turn: usize) -> Option<Self> {
-        let Part::Request { tool, call_id, args } = part else { return None };
+        let Part::Request { tool, call_id, args, is_hosted } = part else { return None };
         let (tool, call_id, args) = (source.text(tool), source.text(call_id), source.hold(args));
-        Some(Self { turn, tool, call_id, args, is_answered: false, place: 0, response: None })
+        Some(Self {
+            turn,
+            tool,
+            call_id,
+            args,
+            is_answered: false,
+            is_hosted,
+            is_handoff: false,
+            place: 0,
+            response: None,
+        })
     }
 }
 

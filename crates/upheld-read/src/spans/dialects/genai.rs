@@ -70,7 +70,7 @@ pub(super) fn tool_span<'a>(span: &Span<'a>, tool: &'a str) -> Result<ToolSpan<'
 
 pub(super) fn model_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> ModelCall {
     let (attributes, mut call) = (&span.attributes, keeper.model(span));
-    if keeper.wants_input() {
+    if keeper.wants_input {
         if let field @ Some(_) = attributes.get("gen_ai.input.messages").or_else(|| attributes.get("gen_ai.prompt")) {
             keeper.input_field(span, &mut call, field);
         } else if let Some(items) = flat(attributes, "gen_ai.prompt.", Speaker::Other) {

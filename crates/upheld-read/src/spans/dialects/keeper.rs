@@ -13,7 +13,7 @@ use crate::spans::{Span, results};
 pub(super) struct Keeper<'k> {
     pub(super) batch: &'k mut Batch,
     pub(super) options: &'k Options,
-    pub(super) follows_tool: bool,
+    pub(super) wants_input: bool,
     pub(super) dialect: u8,
     /// Set by a dialect that names the agent in a way of its own.
     pub(super) agent: Option<Kept>,
@@ -47,7 +47,10 @@ impl Keeper<'_> {
             args: batch.store(args, needs.args.contains(tool)),
             args_print: args.filter(|_| call_id.is_none()).map_or(0, print),
             result,
-            has_failed: has_failed || is_flagged || span.has_failed || span.attributes.text("error.type").is_some(),
+            has_failed: has_failed
+                || is_flagged
+                || span.has_failed
+                || span.attributes.get("error.type").is_some_and(is_set),
             dialect: self.dialect,
         })
     }
@@ -69,9 +72,7 @@ impl Keeper<'_> {
             match key {
                 "gen_ai.usage.cost" => cost = value.number().or(cost),
                 "operation.cost" | "llm.cost.total" => cost = cost.or_else(|| value.number()),
-                _ if ["finish_reasons", "finish_reason", "finishReason"].iter().any(|end| key.ends_with(end)) => {
-                    is_signalled |= signals_tools(value);
-                }
+                _ if is_finish_reason(key) => is_signalled |= signals_tools(value),
                 _ => {}
             }
         }
@@ -83,11 +84,6 @@ impl Keeper<'_> {
             dialect: self.dialect,
             ..ModelCall::default()
         }
-    }
-
-    /// Histories are most of a trace's bytes. Beside tool spans, only rules on messages read them.
-    pub(super) fn wants_input(&self) -> bool {
-        self.options.needs.messages || !self.follows_tool
     }
 
     pub(super) fn input(&mut self, span: &Span<'_>, call: &mut ModelCall, items: &[Item<'_>]) {
@@ -102,9 +98,11 @@ impl Keeper<'_> {
     }
 
     pub(super) fn input_field(&mut self, span: &Span<'_>, call: &mut ModelCall, field: Option<Field<'_>>) {
-        let Some(field) = field.filter(|_| self.wants_input()) else { return };
+        let Some(field) = field.filter(|_| self.wants_input) else { return };
         if self.options.needs.messages || may_be_lone(span) || messages::may_hold_calls(&field.written()) {
             self.input_documents(span, call, &mut [Document::messages(field, messages::Speaker::Other)]);
+        } else {
+            call.input = Some(Kept::default());
         }
     }
 
@@ -121,10 +119,28 @@ impl Keeper<'_> {
     }
 
     pub(super) fn output_documents(&mut self, span: &Span<'_>, call: &mut ModelCall, documents: &mut [Document<'_>]) {
-        if !documents.is_empty() && Document::read(documents, |items| self.output(span, call, items)) == Err(true) {
-            call.asked = Some(true);
+        if documents.is_empty() {
+            return;
+        }
+        match Document::read(documents, |items| self.output(span, call, items)) {
+            Ok(()) => {}
+            Err(true) => call.asked = Some(true),
+            Err(false) => {
+                let is_gemini = span.attributes.is("gen_ai.operation.name", "generate_content");
+                call.is_answer_cut = is_gemini || !span.attributes.iter().any(|(key, _)| is_finish_reason(key));
+            }
         }
     }
+}
+
+fn is_finish_reason(key: &str) -> bool {
+    key.ends_with("finish_reasons") || key.ends_with("finish_reason") || key.ends_with("finishReason")
+}
+
+/// Whether an attribute for an error holds one. It may be a name, a code or a flag.
+pub(super) fn is_set(error: Field<'_>) -> bool {
+    let text = error.document().unwrap_or_default();
+    !["", "false", "0", "null", "none"].iter().any(|unset| text.trim().eq_ignore_ascii_case(unset))
 }
 
 pub(super) fn signals_tools(finish_reasons: Field<'_>) -> bool {
@@ -140,8 +156,9 @@ fn may_be_lone(span: &Span<'_>) -> bool {
 pub(super) fn tokens(span: &Span<'_>) -> Tokens {
     let mut tokens = Tokens::default();
     for (key, value) in span.attributes.iter() {
-        let prefixes = ["gen_ai.usage.", "llm.token_count.", "ai.usage.", "llm.usage.", "gen_ai.response."];
-        let slot = match prefixes.iter().find_map(|prefix| key.strip_prefix(prefix)) {
+        let name = key.strip_prefix("gen_ai.usage.").or_else(|| key.strip_prefix("gen_ai.response."));
+        let name = name.or_else(|| key.strip_prefix("llm.token_count.")).or_else(|| key.strip_prefix("llm.usage."));
+        let slot = match name.or_else(|| key.strip_prefix("ai.usage.")) {
             Some("input_tokens" | "prompt_tokens" | "prompt" | "inputTokens" | "promptTokens") => &mut tokens.input,
             Some("output_tokens" | "completion_tokens" | "completion" | "outputTokens" | "completionTokens") => {
                 &mut tokens.output

@@ -2,8 +2,7 @@
 
 use upheld_model::Text;
 
-use super::{Dialect, Keeper, Reading, ToolSpan};
-use crate::field::Field;
+use super::{Dialect, Keeper, Reading, ToolSpan, keeper};
 use crate::spans::Span;
 
 pub(super) const DIALECT: Dialect = Dialect {
@@ -18,15 +17,10 @@ fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Reading {
         let Some(tool) = span.attributes.only(&mapping.tool)? else { continue };
         let tool = tool.text().unwrap_or_default();
         let (args, result) = (attribute(&mapping.arguments)?, attribute(&mapping.result)?);
-        let has_failed = attribute(&mapping.error)?.is_some_and(is_set);
+        let has_failed = attribute(&mapping.error)?.is_some_and(keeper::is_set);
         let call_id = span.attributes.get("gen_ai.tool.call.id");
         let found = ToolSpan { tool: &tool, call_id, args, result, has_failed, is_wrapped: false };
         return Ok(Some(keeper.tool(span, found)));
     }
     Ok(None)
-}
-
-fn is_set(error: Field<'_>) -> bool {
-    let text = error.document().unwrap_or_default();
-    !["", "false", "0", "null", "none"].iter().any(|unset| text.trim().eq_ignore_ascii_case(unset))
 }

@@ -11,11 +11,16 @@ mod openllmetry;
 mod pydantic;
 mod python;
 mod strands;
+mod strangers;
 mod vercel;
 
+use std::borrow::Cow;
+
+use upheld_model::Nanos;
+
 use self::keeper::{Keeper, ToolSpan};
-use super::Span;
 use super::batch::{Activity, Batch, Fact};
+use super::{Span, SpanId};
 use crate::Options;
 
 pub(super) struct Dialect {
@@ -41,10 +46,20 @@ pub(super) const DIALECTS: [Dialect; 9] = [
     genai::DIALECT,
 ];
 
-/// Adds the fact of a span or log record, and gives its position. `follows_tool` tells that a tool span of the same
-/// trace has been seen.
-pub(crate) fn keep(span: &Span<'_>, follows_tool: bool, batch: &mut Batch, options: &Options) -> Result<usize, String> {
-    let mut keeper = Keeper { batch, options, follows_tool, dialect: 0, agent: None };
+/// What the latest spans of one trace have shown, which spares reading histories that add nothing.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Seen {
+    has_tool_call: bool,
+    /// The start of the earliest model call whose input was read.
+    first_history: Option<Nanos>,
+}
+
+/// Adds the fact of a span or log record, and gives its position.
+pub(crate) fn keep(span: &Span<'_>, seen: &mut Seen, batch: &mut Batch, options: &Options) -> Result<usize, String> {
+    // Histories are most of a trace's bytes. Beside tool spans, only the first can tell of other calls.
+    let is_first = seen.first_history.is_none_or(|first| span.start <= first);
+    let wants_input = options.needs.messages || !seen.has_tool_call || is_first;
+    let mut keeper = Keeper { batch, options, wants_input, dialect: 0, agent: None };
     let mut activity = None;
     if span.is_log {
         keeper.dialect = DIALECTS.len() as u8 - 1;
@@ -59,16 +74,33 @@ pub(crate) fn keep(span: &Span<'_>, follows_tool: bool, batch: &mut Batch, optio
         }
     }
     let agent = keeper.agent;
-    let (conversation, named_agent) = (best(span, conversation_rank), best(span, agent_rank));
+    let (conversation, named_agent) = (conversation(span), AGENT_KEYS.iter().find_map(|key| span.attributes.text(key)));
+    // One MCP session may serve many conversations, so it stands for one only where no agent is traced above it.
+    let conversation =
+        conversation.or_else(|| span.attributes.text("mcp.session.id").filter(|_| !span.parent.is_given()));
     let (conversation, agent) = (batch.keep_some(conversation), agent.unwrap_or_else(|| batch.keep_some(named_agent)));
-    let Span { id, parent, start, end, .. } = *span;
-    let (activity, line) = (activity.unwrap_or(Activity::Other), span.line as u32);
+    let Span { mut id, mut parent, start, mut end, .. } = *span;
+    // Logfire announces a span that has started by a child of it.
+    if span.attributes.is("logfire.span_type", "pending_span") && parent.is_given() {
+        let above = span.attributes.text("logfire.pending_parent_id").unwrap_or_default();
+        (id, parent, end) = (parent, SpanId::parse(&above), 0);
+    }
+    let (activity, line) = (activity.unwrap_or_else(|| strangers::read(span, batch)), span.line as u32);
+    match activity {
+        Activity::Tool(_) => seen.has_tool_call = true,
+        Activity::Model(call) if is_first && (call.input.is_some() || call.is_history_cut) => {
+            seen.first_history = Some(start);
+        }
+        _ => {}
+    }
     batch.facts.push(Fact { id, parent, start, end, conversation, agent, line, activity });
     Ok(batch.facts.len() - 1)
 }
 
-fn best<'a>(span: &Span<'a>, rank: impl Fn(&str) -> Option<u8>) -> Option<std::borrow::Cow<'a, str>> {
-    let ranked = span.attributes.iter().filter_map(|(key, value)| Some((rank(key)?, value.text()?)));
+const AGENT_KEYS: [&str; 4] = ["gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId"];
+
+fn conversation<'a>(span: &Span<'a>) -> Option<Cow<'a, str>> {
+    let ranked = span.attributes.iter().filter_map(|(key, value)| Some((conversation_rank(key)?, value.text()?)));
     ranked.filter(|(_, text)| !text.is_empty()).min().map(|(_, text)| text)
 }
 
@@ -84,13 +116,5 @@ fn conversation_rank(key: &str) -> Option<u8> {
                 _ => None,
             }
         }
-    }
-}
-
-fn agent_rank(key: &str) -> Option<u8> {
-    match key {
-        "gen_ai.agent.name" => Some(0),
-        "agent.name" | "agent_name" | "ai.telemetry.functionId" => Some(1),
-        _ => None,
     }
 }

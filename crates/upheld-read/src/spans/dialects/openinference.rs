@@ -82,7 +82,7 @@ fn model_call(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Activity {
         return Activity::Other;
     }
     if let Some(items) =
-        keeper.wants_input().then(|| flat(&span.attributes, "llm.input_messages.", Speaker::Other)).flatten()
+        keeper.wants_input.then(|| flat(&span.attributes, "llm.input_messages.", Speaker::Other)).flatten()
     {
         keeper.input(span, &mut call, &items);
     }

@@ -38,7 +38,7 @@ pub(in crate::spans) fn flat<'a>(attributes: &Attributes<'a>, prefix: &str, unna
                     let (id, tool, payload) = (leaf(&["tool_call_id"]), leaf(&["name"]), leaf(&["content"]));
                     // Anthropic's results come in a user's message.
                     speaker = if id.is_some() { Speaker::Tool } else { speaker };
-                    response = Exchange { id, tool, payload, has_failed: false };
+                    response = Exchange { id, tool, payload, ..Exchange::default() };
                     items.extend(payload.map(Item::Text));
                 }
                 Place::Block(_) if response.payload.is_some() => {}
@@ -46,7 +46,7 @@ pub(in crate::spans) fn flat<'a>(attributes: &Attributes<'a>, prefix: &str, unna
                 Place::OldCall if has_calls => {}
                 Place::Call(_) | Place::OldCall => {
                     let (id, tool, payload) = (leaf(&["id"]), leaf(&["name"]), leaf(&["arguments", "arguments_json"]));
-                    items.push(Item::Request(Exchange { id, tool, payload, has_failed: false }));
+                    items.push(Item::Request(Exchange { id, tool, payload, ..Exchange::default() }));
                     has_calls = true;
                 }
             }

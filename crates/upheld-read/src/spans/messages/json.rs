@@ -9,6 +9,7 @@ use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw, replace_lo
 
 use super::{Exchange, Item, Speaker, close};
 use crate::field::Field;
+use crate::transcripts::hints_at_calls;
 
 /// Messages lie at most this far inside lists and envelopes.
 const DEEPEST: usize = 8;
@@ -32,7 +33,7 @@ enum Shape<'a> {
 /// A quick test that spares parsing a history in which no tool was called.
 pub(in crate::spans) fn may_hold_calls(written: &str) -> bool {
     static SIGNS: LazyLock<[Finder<'static>; 5]> =
-        LazyLock::new(|| ["_call", "tool-call", "tool_use", "toolUse", "functionCall"].map(Finder::new));
+        LazyLock::new(|| ["_call", "tool-call", "tool_use", "toolUse", "Call"].map(Finder::new));
     SIGNS.iter().any(|sign| sign.find(written.as_bytes()).is_some())
 }
 
@@ -121,22 +122,35 @@ fn messages<'a>(
     }
     let (start, mut speaker, mut response, mut content) = (items.len(), unnamed, Exchange::default(), None);
     items.push(Item::Start(speaker));
-    let mut is_envelope = false;
+    let (opening, mut is_envelope, mut is_part) = (cursor.offset(), false, false);
     cursor.object(|cursor, key| match (&*key, cursor.kind()?) {
         ("role", _) => cursor.raw().map(|role| speaker = Speaker::of(role.unquoted())),
         ("parts", Kind::Array) => cursor.array(|cursor| part(cursor, None, items)),
-        ("tool_calls", Kind::Array) => cursor.array(|cursor| part(cursor, Some(Sort::Request), items)),
+        ("type", _) => cursor.raw().map(|kind| is_part = !matches!(sort_of(kind), Sort::Text | Sort::Other)),
+        ("tool_calls" | "toolCalls", Kind::Array) => cursor.array(|cursor| part(cursor, Some(Sort::Request), items)),
         ("function_call", Kind::Object) => part(cursor, Some(Sort::Request), items),
         ("content", _) => cursor.raw().map(|raw| content = Some(raw)),
-        ("message" | "messages" | "contents" | "choices" | "candidates", Kind::Array | Kind::Object) => {
+        ("message" | "messages" | "contents" | "choices" | "candidates" | "output", Kind::Array | Kind::Object) => {
+            // A result's `output` holds no messages.
+            if is_part {
+                return cursor.skip();
+            }
             is_envelope = true;
             messages(cursor, unnamed, depth + 1, items)
         }
         ("tool_call_id", _) => given(cursor).map(|id| response.id = id.or(response.id)),
         ("id", _) => given(cursor).map(|id| response.id = response.id.or(id)),
         ("name", _) => given(cursor).map(|name| response.tool = name),
+        (_, Kind::Array | Kind::Object) if is_unread_calls(&key) => cursor.raw().map(|calls| {
+            items.extend(calls.text().contains('"').then(|| Item::Request(Exchange::default())));
+        }),
         _ => cursor.skip(),
     })?;
+    // The Responses API lists calls and results beside messages, not inside them.
+    if is_part {
+        items.truncate(start + 1);
+        return part(&mut cursor.raw_since(opening).cursor(), None, items);
+    }
     response.payload = content.map(Field::Json);
     match content.map(|content| (content, content.kind())) {
         Some((content, Kind::String)) => items.insert(start + 1, Item::Text(Field::Json(content))),
@@ -151,10 +165,17 @@ fn messages<'a>(
     Ok(())
 }
 
+/// Whether a key of a message may hold calls. Those become a request with no name, which leaves a gap.
+fn is_unread_calls(key: &str) -> bool {
+    ["_calls", "Calls", "_call", "Call", "_use", "Use"].iter().any(|end| key.ends_with(end)) && hints_at_calls(key)
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Sort {
     Text,
     Request,
+    /// A request for a tool that the provider runs.
+    Hosted,
     Response,
     Other,
 }
@@ -164,6 +185,8 @@ struct Members<'a> {
     sort: Option<Sort>,
     exchange: Exchange<'a>,
     text: Option<Field<'a>>,
+    /// Its `type`, which names a built-in tool of the Responses API.
+    kind: Option<Field<'a>>,
 }
 
 fn part<'a>(cursor: &mut Cursor<'a>, sort: Option<Sort>, items: &mut Vec<Item<'a>>) -> Result<(), JsonError> {
@@ -174,10 +197,13 @@ fn part<'a>(cursor: &mut Cursor<'a>, sort: Option<Sort>, items: &mut Vec<Item<'a
     }
     let mut found = Members::default();
     members(cursor, true, &mut found)?;
-    let Members { exchange, text, .. } = found;
+    let Members { exchange, text, kind, .. } = found;
     match sort.or(found.sort).unwrap_or(Sort::Text) {
         Sort::Text => items.extend(text.map(Item::Text)),
         Sort::Request => items.push(Item::Request(exchange)),
+        Sort::Hosted => {
+            items.push(Item::Request(Exchange { tool: exchange.tool.or(kind), is_hosted: true, ..exchange }))
+        }
         Sort::Response => items.push(Item::Response(Exchange { payload: exchange.payload.or(text), ..exchange })),
         Sort::Other => {}
     }
@@ -199,7 +225,11 @@ fn members<'a>(cursor: &mut Cursor<'a>, is_outer: bool, found: &mut Members<'a>)
         let value = (raw.text() != "null").then_some(Field::Json(raw));
         let exchange = &mut found.exchange;
         match &*key {
-            "type" => found.sort = found.sort.or(Some(sort_of(raw))),
+            "type" => (found.sort, found.kind) = (found.sort.or(Some(sort_of(raw))), found.kind.or(value)),
+            "builtin" | "providerExecuted" => exchange.is_hosted = raw.text() == "true",
+            "action" | "server_tool_call" | "server_tool_call_response" => {
+                exchange.payload = exchange.payload.or(value)
+            }
             "thought" if raw.text() == "true" => found.sort = found.sort.or(Some(Sort::Other)),
             "id" => exchange.id = exchange.id.or(value),
             "toolCallId" | "toolUseId" | "tool_use_id" | "call_id" => exchange.id = value,
@@ -217,8 +247,15 @@ fn members<'a>(cursor: &mut Cursor<'a>, is_outer: bool, found: &mut Members<'a>)
 fn sort_of(kind: Raw<'_>) -> Sort {
     match kind.unquoted() {
         "text" | "input_text" | "output_text" => Sort::Text,
-        "tool_call" | "tool-call" | "tool_use" | "function_call" => Sort::Request,
-        "tool_call_response" | "tool-result" | "tool_result" | "function_call_output" => Sort::Response,
+        "tool_call" | "tool-call" | "tool_use" | "function_call" | "custom_tool_call" => Sort::Request,
+        "server_tool_use" | "mcp_tool_use" => Sort::Hosted,
+        kind if kind.ends_with("_call") => Sort::Hosted,
+        kind if ["_call_response", "_call_output", "tool_result", "tool-result"]
+            .iter()
+            .any(|end| kind.ends_with(end)) =>
+        {
+            Sort::Response
+        }
         _ => Sort::Other,
     }
 }

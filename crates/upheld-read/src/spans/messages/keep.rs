@@ -84,12 +84,18 @@ fn keep_message(message: &[Item<'_>], keeps_text: bool, needs: &Needs, batch: &m
     for item in message {
         let (Item::Request(exchange) | Item::Response(exchange)) = *item else { continue };
         let name = word(exchange.tool);
-        let (tool, call_id) = (batch.keep(&name), batch.keep(&word(exchange.id)));
+        let name = name.strip_suffix("_call").filter(|_| exchange.is_hosted).unwrap_or(&name);
+        let (tool, call_id) = (batch.keep(name), batch.keep(&word(exchange.id)));
         let part = if let Item::Request(_) = item {
-            let is_needed = needs.args.contains(&name) || (needs.output && ANSWER_TOOLS.contains(&&*name));
-            Part::Request { tool, call_id, args: batch.store(exchange.payload, is_needed) }
+            let is_needed = needs.args.contains(name) || (needs.output && ANSWER_TOOLS.contains(&name));
+            Part::Request {
+                tool,
+                call_id,
+                args: batch.store(exchange.payload, is_needed),
+                is_hosted: exchange.is_hosted,
+            }
         } else {
-            let is_needed = if name.is_empty() { !needs.results.is_empty() } else { needs.results.contains(&name) };
+            let is_needed = if name.is_empty() { !needs.results.is_empty() } else { needs.results.contains(name) };
             let (result, is_flagged) = exchange
                 .payload
                 .map_or((Stored::Unrecorded, false), |result| results::keep_unwrapped(result, is_needed, batch));
@@ -109,8 +115,8 @@ fn hash_written(item: &Item<'_>, hasher: &mut impl Hasher) {
     match *item {
         Item::Start(speaker) => (speaker as u8).hash(hasher),
         Item::Text(text) => text.written().hash(hasher),
-        Item::Request(Exchange { id, tool, payload, has_failed })
-        | Item::Response(Exchange { id, tool, payload, has_failed }) => {
+        Item::Request(Exchange { id, tool, payload, has_failed, .. })
+        | Item::Response(Exchange { id, tool, payload, has_failed, .. }) => {
             ([id, tool, payload].map(|field| field.map(Field::written)), has_failed).hash(hasher);
         }
     }

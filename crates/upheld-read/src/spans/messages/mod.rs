@@ -31,6 +31,8 @@ pub(super) struct Exchange<'a> {
     /// The arguments, or the result.
     pub(super) payload: Option<Field<'a>>,
     pub(super) has_failed: bool,
+    /// The provider runs the tool, so no span will show it.
+    pub(super) is_hosted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
