@@ -96,6 +96,21 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    /// Like [`Cursor::object`], for the members after one that has been consumed.
+    #[inline]
+    pub fn rest_of_object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
+    ) -> Result<(), JsonError> {
+        let text = self.text;
+        while let Some(key) =
+            self.jiter.next_key().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key))
+        {
+            member(self, key)?;
+        }
+        Ok(())
+    }
+
     /// Calls `item` before each item of an array. It must consume that item. `null` is an empty array.
     #[inline]
     pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {

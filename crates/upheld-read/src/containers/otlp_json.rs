@@ -73,7 +73,8 @@ fn items_under<'a>(
 
 /// A span or a log record.
 fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), JsonError> {
-    cursor.object(|cursor, key| match &*key {
+    let has_begun = compact_head(cursor, span).is_some();
+    let member = |cursor: &mut Cursor<'a>, key: Cow<'a, str>| match &*key {
         "traceId" | "trace_id" => text(cursor).map(|id| span.trace = id),
         "spanId" | "span_id" => text(cursor).map(|id| span.id = SpanId::parse(&id)),
         "parentSpanId" | "parent_span_id" => text(cursor).map(|id| span.parent = SpanId::parse(&id)),
@@ -96,7 +97,39 @@ fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), J
             time(cursor).map(|time| span.start = time)
         }
         _ => cursor.skip(),
-    })
+    };
+    if has_begun { cursor.rest_of_object(member) } else { cursor.object(member) }
+}
+
+/// A short cut for the members that exporters write first, as far as they come in the usual order.
+#[inline]
+fn compact_head<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Option<()> {
+    let mut rest = cursor.rest();
+    span.trace = plain_string(&mut rest, r#"{"traceId":""#)?.into();
+    span.id = plain_string(&mut rest, r#","spanId":""#).map(SpanId::parse).unwrap_or_default();
+    span.parent = plain_string(&mut rest, r#","parentSpanId":""#).map(SpanId::parse).unwrap_or_default();
+    span.name = plain_string(&mut rest, r#","name":""#).unwrap_or_default().into();
+    let kind =
+        rest.strip_prefix(r#","kind":"#).and_then(|kind| kind.strip_prefix(|digit: char| digit.is_ascii_digit()));
+    rest = kind.filter(|after| after.starts_with(',')).unwrap_or(rest);
+    for (time, opening) in [(&mut span.start, r#","startTimeUnixNano":""#), (&mut span.end, r#","endTimeUnixNano":""#)]
+    {
+        let mut after = rest;
+        let Some(nanos) = plain_string(&mut after, opening).and_then(nanos) else { break };
+        (*time, rest) = (nanos, after);
+    }
+    cursor.seek(cursor.offset() + cursor.rest().len() - rest.len());
+    Some(())
+}
+
+/// Takes `opening`, which ends with a quote, and the rest of that string if it has no escape.
+#[inline(always)]
+fn plain_string<'a>(rest: &mut &'a str, opening: &str) -> Option<&'a str> {
+    let inside = rest.strip_prefix(opening)?;
+    // A NUL stands for a byte that is not UTF-8.
+    let (text, after) = inside.split_at_checked(memchr::memchr3(b'"', b'\\', 0, inside.as_bytes())?)?;
+    *rest = after.strip_prefix('"')?;
+    Some(text)
 }
 
 fn read_event<'a>(cursor: &mut Cursor<'a>) -> Result<SpanEvent<'a>, JsonError> {
@@ -133,11 +166,10 @@ fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>)
 /// Most of an export's keys are those of its attributes, so the way that exporters write one has a short cut.
 #[inline]
 fn compact_attribute<'a>(cursor: &mut Cursor<'a>) -> Option<(Cow<'a, str>, Field<'a>)> {
-    let rest = cursor.rest().strip_prefix(r#"{"key":""#)?;
-    // A NUL stands for a byte that is not UTF-8.
-    let (key, rest) = rest.split_at_checked(memchr::memchr3(b'"', b'\\', 0, rest.as_bytes())?)?;
-    let string = rest.strip_prefix(r#"","value":{"stringValue":"#);
-    let (is_string, rest) = (string.is_some(), string.or_else(|| rest.strip_prefix(r#"","value":{"intValue":"#))?);
+    let mut rest = cursor.rest();
+    let key = plain_string(&mut rest, r#"{"key":""#)?;
+    let string = rest.strip_prefix(r#","value":{"stringValue":"#);
+    let (is_string, rest) = (string.is_some(), string.or_else(|| rest.strip_prefix(r#","value":{"intValue":"#))?);
     cursor.seek(cursor.offset() + cursor.rest().len() - rest.len());
     let raw = cursor.raw().ok()?;
     let value = if is_string { Field::Json(raw) } else { Field::Number(raw.unquoted()) };
@@ -168,9 +200,13 @@ pub(super) fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonErro
 /// OTLP writes an unknown time as 0.
 fn time(cursor: &mut Cursor<'_>) -> Result<i64, JsonError> {
     let digits = cursor.raw()?.unquoted();
-    let nanos = if matches!(digits, "null" | "") { Some(0) } else { Field::Number(digits).count() };
-    let nanos = nanos.and_then(|nanos| i64::try_from(nanos).ok());
+    let nanos = if matches!(digits, "null" | "") { Some(0) } else { nanos(digits) };
     nanos.ok_or_else(|| cursor.unexpected("a span's time is not a count of nanoseconds since 1970"))
+}
+
+#[inline]
+fn nanos(digits: &str) -> Option<i64> {
+    Field::Number(digits).count()?.try_into().ok()
 }
 
 /// The traces that text which cannot be parsed seems to hold spans of.

@@ -16,9 +16,9 @@ pub(crate) struct SpanId(u64);
 impl SpanId {
     #[inline]
     pub(crate) fn parse(text: &str) -> Self {
-        match u64::from_str_radix(text.strip_prefix("0x").unwrap_or(text), 16) {
-            Ok(id) => Self(id),
-            Err(_) => Self::from_bytes(from_base64(text).as_deref().unwrap_or(text.as_bytes())),
+        match from_hex(text.strip_prefix("0x").unwrap_or(text)) {
+            Some(id) => Self(id),
+            None => Self::from_bytes(from_base64(text).as_deref().unwrap_or(text.as_bytes())),
         }
     }
 
@@ -39,6 +39,15 @@ pub(crate) fn trace_id(text: &str) -> Text {
         return digits.to_ascii_lowercase().into();
     }
     from_base64(text).map_or_else(|| text.into(), |bytes| hex::encode(bytes).into())
+}
+
+/// The usual 16 digits are read with no branch, which random ones would defeat.
+#[inline]
+fn from_hex(text: &str) -> Option<u64> {
+    let Ok(digits) = <[u8; 16]>::try_from(text.as_bytes()) else { return u64::from_str_radix(text, 16).ok() };
+    let is_hex = digits.iter().fold(true, |all, digit| all & digit.is_ascii_hexdigit());
+    let values = digits.map(|digit| (digit & 0xF).wrapping_add((digit >> 6).wrapping_mul(9)));
+    is_hex.then(|| values.iter().fold(0, |id, value| id << 4 | u64::from(*value)))
 }
 
 /// Ids are 8 or 16 bytes long, so their base64 is always padded.

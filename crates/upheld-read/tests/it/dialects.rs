@@ -241,3 +241,30 @@ fn the_calls_of_one_mcp_session_are_one_run() {
     let served = |id| tool(id, (id as u64, 9), "a").in_trace(id).with("mcp.session.id", "s");
     assert_eq!(read(line(&[served(1), served(2)])).tools(), ["a a"]);
 }
+
+#[test]
+fn model_calls_with_no_times_go_by_their_histories() {
+    let timeless = |span: Span| span.set("startTimeUnixNano", json!("0")).set("endTimeUnixNano", json!("0")).under(9);
+    let spans = [exchange(1, &[asks("c", "a"), hears("c", json!(1))], &[]), exchange(2, &[], &[asks("c", "a")])];
+    assert_eq!(calls(&run_of(&spans.map(timeless))), ["a({}) returned"]);
+}
+
+#[test]
+fn a_lone_request_that_nothing_ties_to_its_run_is_a_gap() {
+    let lone = span(1, (0, 1), "chat").with("gen_ai.output.messages", &asks("c", "a").to_string());
+    assert_eq!(gap_tools(&run_of(std::slice::from_ref(&lone))), [Some("a")]);
+    assert_eq!(gap_tools(&run_of(&[lone.with("session.id", "s")])), []);
+}
+
+#[test]
+fn the_order_and_spacing_of_a_spans_members_do_not_matter() {
+    let tail = r#""attributes":[{"key":"gen_ai.tool.name","value":{"stringValue":"a"}}]"#;
+    let heads = [
+        r#""traceId":"0a","spanId":"00000000000000aF","name":"x","kind":1,"startTimeUnixNano":"5","endTimeUnixNano":"7""#,
+        r#""traceId":"0a","spanId":"af","name":"\u0078","kind":10,"startTimeUnixNano":"5","endTimeUnixNano":7"#,
+        r#""traceId":"0a", "endTimeUnixNano":"7","startTimeUnixNano":"5","spanId":"AAAAAAAAAK8=""#,
+    ];
+    let spans = heads.map(|head| format!("{{{head},{tail}}}")).join(",");
+    let run = read(format!(r#"{{"resourceSpans":[{{"scopeSpans":[{{"spans":[{spans}]}}]}}]}}"#)).only_run();
+    assert_eq!(run.calls().iter().map(|call| (call.started, call.ended)).collect::<Vec<_>>(), [(Some(5), Some(7))]);
+}

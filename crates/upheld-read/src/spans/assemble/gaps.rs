@@ -70,6 +70,22 @@ pub(super) fn strangers(nodes: &[Node<'_>], found: &Turns<'_>, run: &mut Run) {
     }));
 }
 
+/// Only its history can tie a lone model call to the rest of its run.
+pub(super) fn untied(nodes: &[Node<'_>], found: &Turns<'_>, run: &mut Run) {
+    let ([node], [turn]) = (nodes, found.turns.as_slice()) else { return };
+    if !turn.model.input.is_empty()
+        || node.fact.parent.is_given()
+        || node.batch().some_text(node.fact.conversation).is_some()
+    {
+        return;
+    }
+    let tools: IndexSet<&str> =
+        found.requests.iter().filter(|request| request.is_answered).map(|request| request.tool).collect();
+    let reason = "a lone model call asks for tools but does not record its input, so it cannot be tied to the rest of \
+                  its run: record the input or a conversation id, or use `--group-by file`";
+    run.gaps.extend(tools.into_iter().map(|tool| gap(tool, reason.to_owned())));
+}
+
 /// Beside tool spans a history adds no calls. The first of each trace may still tell of some that came before it.
 pub(super) fn before_the_trace(nodes: &[Node<'_>], found: &Turns<'_>, run: &mut Run) {
     if nodes.iter().all(|node| node.tool_call().is_none()) {

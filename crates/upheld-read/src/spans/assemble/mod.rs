@@ -31,6 +31,9 @@ pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
     gaps::unanswered(&found, &mut run);
     gaps::control_flow(&nodes, &found, &mut run);
     gaps::strangers(&nodes, &found, &mut run);
+    if options.group_by == GroupBy::Conversation {
+        gaps::untied(&nodes, &found, &mut run);
+    }
     if options.group_by != GroupBy::Trace {
         gaps::before_the_trace(&nodes, &found, &mut run);
     }

@@ -142,6 +142,11 @@ impl<'t> Node<'t> {
                 (if call.output.is_some() { 6 } else { rank }, [id, "", ""], print)
             }
         };
-        (rank, self.fact.end, self.fact.id, self.fact.parent, content, print)
+        // With no times, the growing history gives the order of model calls.
+        let heard = match self.fact.activity {
+            Activity::Model(call) if self.fact.start == 0 => Model::of(&call, self.fact, self.shelf).history().len(),
+            _ => 0,
+        };
+        (rank, heard, self.fact.end, self.fact.id, self.fact.parent, content, print)
     }
 }

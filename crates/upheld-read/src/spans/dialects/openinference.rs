@@ -35,6 +35,8 @@ fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Reading {
         ("TOOL" | "AGENT", Some(tool)) => tool_call(span, &tool, keeper)?,
         ("TOOL", None) => match span.name.strip_prefix("handoff to ") {
             Some(agent) => keeper.handoff(&format!("transfer_to_{agent}")),
+            // Where the tool is described, the span may be named after its class.
+            None if attributes.has("tool.parameters") => tool_call(span, "", keeper)?,
             None => tool_call(span, &span.name, keeper)?,
         },
         ("AGENT", None) => agent(span, keeper),
