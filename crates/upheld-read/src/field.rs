@@ -84,6 +84,13 @@ impl<'a> Field<'a> {
     }
 }
 
+/// Picks a bit for a key, so that a look-up of one that is absent mostly ends there. It folds for a constant.
+#[inline]
+pub(crate) fn key_hash(key: &str) -> usize {
+    let [first, last] = [key.as_bytes().first(), key.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
+    key.len().wrapping_mul(29).wrapping_add(first * 7 + last)
+}
+
 fn number(digits: &str) -> Result<Value, JsonError> {
     Value::parse_number(digits).map_err(|error| JsonError { kind: JsonErrorKind::Number(error), offset: 0 })
 }

@@ -28,7 +28,9 @@ const ENVELOPES: [&str; 2] = ["trace", "result"];
 pub(crate) fn starts_here(key: &str, cursor: &Cursor<'_>) -> bool {
     let first_key = || cursor.rest().trim_ascii_start().strip_prefix('{')?.trim_ascii_start().strip_prefix('"');
     let holds_request = || first_key().is_some_and(|key| SPAN_ROOTS.iter().any(|root| key.starts_with(root)));
-    SPAN_ROOTS.iter().chain(&LOG_ROOTS).chain(&METRIC_ROOTS).any(|root| *root == key)
+    SPAN_ROOTS.contains(&key)
+        || LOG_ROOTS.contains(&key)
+        || METRIC_ROOTS.contains(&key)
         || (ENVELOPES.contains(&key) && holds_request())
 }
 

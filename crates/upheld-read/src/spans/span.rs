@@ -7,7 +7,7 @@ use upheld_model::json::Cursor;
 use upheld_model::text::safe;
 
 use super::SpanId;
-use crate::field::Field;
+use crate::field::{Field, key_hash};
 
 #[derive(Default)]
 pub(crate) struct Span<'a> {
@@ -44,8 +44,7 @@ pub(crate) struct Attributes<'a> {
 
 #[inline]
 fn key_bit(key: &str) -> u128 {
-    let [first, last] = [key.as_bytes().first(), key.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
-    1 << (key.len().wrapping_mul(29).wrapping_add(first * 7 + last) % 128)
+    1 << (key_hash(key) % 128)
 }
 
 impl Span<'_> {

@@ -15,7 +15,8 @@ pub(super) fn message<'a>(item: Node<'_, 'a>, script: &mut Script<'_, 'a>) -> bo
     let fields = item.any(&["kwargs", "data"]).filter(|fields| fields.is_object()).unwrap_or(item);
     let kind = item.word("type");
     let class = item.get("id").filter(|_| kind == "constructor").and_then(|path| path.raw.text().rsplit('"').nth(1));
-    let speaker = match class.unwrap_or(&kind).trim_end_matches("Chunk") {
+    let class = class.unwrap_or(&kind);
+    let speaker = match class.strip_suffix("Chunk").unwrap_or(class) {
         "human" | "HumanMessage" => Speaker::User,
         "ai" | "AIMessage" => Speaker::Model,
         "tool" | "ToolMessage" | "function" | "FunctionMessage" => Speaker::Tool,

@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw};
 use upheld_model::{Nanos, Number, Text, limits};
 
-use crate::field::Field;
+use crate::field::{Field, key_hash};
 use crate::members;
 
 /// The members whose own members are read. Any other value is a leaf.
@@ -34,12 +34,23 @@ struct Slot<'a> {
     key: Cow<'a, str>,
     raw: Raw<'a>,
     children: (usize, usize),
+    key_bits: u64,
+}
+
+#[inline]
+fn key_bit(key: &str) -> u64 {
+    1 << (key_hash(key) % 64)
+}
+
+fn key_bits(members: &[Slot<'_>]) -> u64 {
+    members.iter().fold(0, |bits, slot| bits | key_bit(&slot.key))
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'t, 'a> {
     tree: &'t Tree<'a>,
     children: &'t [Slot<'a>],
+    key_bits: u64,
     pub(super) raw: Raw<'a>,
 }
 
@@ -56,7 +67,7 @@ impl<'a> Tree<'a> {
 
     /// The outermost object, whose text is `raw`.
     pub(crate) fn root(&self, raw: Raw<'a>) -> Node<'_, 'a> {
-        Node { tree: self, children: &self.open, raw }
+        Node { tree: self, children: &self.open, key_bits: key_bits(&self.open), raw }
     }
 
     /// Outlines a value that was left as a leaf.
@@ -81,13 +92,13 @@ impl<'a> Tree<'a> {
         let first = if enter && matches!(cursor.kind()?, Kind::Array | Kind::Object) {
             self.open.len()
         } else {
-            return cursor.raw().map(|raw| self.open.push(Slot { key, raw, children: (0, 0) }));
+            return cursor.raw().map(|raw| self.open.push(Slot { key, raw, children: (0, 0), key_bits: 0 }));
         };
         let start = cursor.offset();
         self.children(cursor, depth + 1)?;
-        let from = self.slots.len();
+        let (from, key_bits) = (self.slots.len(), key_bits(self.open.get(first..).unwrap_or_default()));
         self.slots.extend(self.open.drain(first..));
-        self.open.push(Slot { key, raw: cursor.raw_since(start), children: (from, self.slots.len()) });
+        self.open.push(Slot { key, raw: cursor.raw_since(start), children: (from, self.slots.len()), key_bits });
         Ok(())
     }
 
@@ -104,7 +115,7 @@ impl<'t, 'a> Node<'t, 'a> {
     #[inline]
     fn child(self, slot: &Slot<'a>) -> Self {
         let children = self.tree.slots.get(slot.children.0..slot.children.1).unwrap_or_default();
-        Self { tree: self.tree, children, raw: slot.raw }
+        Self { tree: self.tree, children, key_bits: slot.key_bits, raw: slot.raw }
     }
 
     pub(crate) fn members(self) -> impl Iterator<Item = (&'t Cow<'a, str>, Raw<'a>)> {
@@ -126,8 +137,13 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The value under a key, even `null`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn stated(self, key: &str) -> Option<Self> {
+        if self.key_bits & key_bit(key) == 0 { None } else { self.search(key) }
+    }
+
+    #[inline]
+    fn search(self, key: &str) -> Option<Self> {
         let mut found = self.children.iter().filter(|slot| slot.key == key);
         let slot = found.next()?;
         if found.next().is_some() {
@@ -137,7 +153,7 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The value under a key, unless it is `null`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(self, key: &str) -> Option<Self> {
         self.stated(key).filter(|value| value.raw.text() != "null")
     }
