@@ -24,7 +24,11 @@ pub struct Checker<'r> {
 impl<'r> Checker<'r> {
     /// With a world, the rules on records judge it once, and say the same of every run.
     pub fn new(set: &'r RuleSet, world: Option<&World>) -> Self {
-        let effects = set.rules.iter().enumerate().filter(|(_, rule)| rule.statement.kind().family == Family::Effect);
+        let effects = set
+            .rules
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| rule.statement.kind().family == Family::Effect || rule.statement.is_invalid());
         let on_world = effects.filter_map(|(index, rule)| {
             let mut findings = Findings::default();
             rule.monitor.judge_world(
@@ -35,7 +39,10 @@ impl<'r> Checker<'r> {
                     setting: Setting::new(&set.definitions, None),
                 },
             );
-            Some((index, findings.into_result(rule.soft, Some(RecordSource::World))))
+            Some((
+                index,
+                findings.into_result(rule.soft, (!rule.statement.is_invalid()).then_some(RecordSource::World)),
+            ))
         });
         Self { set, on_world: on_world.collect() }
     }

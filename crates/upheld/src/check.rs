@@ -11,7 +11,7 @@ use upheld_rules::{Checker, Rule, RuleResult, Status};
 
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
-use crate::report::{Collect, Json, JsonLines, Text};
+use crate::report::{Collect, Explained, Json, JsonLines, Text};
 use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
 
 /// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
@@ -70,6 +70,7 @@ impl<'a> Check<'a> {
         match format {
             Format::Text(palette) => self.render(sources, &mut Text::new(palette), out),
             Format::Json => self.render(sources, &mut Json::default(), out),
+            Format::Explained => self.render(sources, &mut Explained, out),
             Format::JsonLines => self.render(sources, &mut JsonLines, out),
         }
     }

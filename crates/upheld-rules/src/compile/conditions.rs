@@ -53,8 +53,8 @@ impl Context {
         let mut sign = |key| self.sign(contract.get(key)?, source).map_err(|problem| problems.push(problem)).ok();
         let (failed, refused) = (sign("failed_when"), sign("refused_when"));
         let outcomes = &mut self.definitions.outcomes;
-        outcomes.failed = failed.or(outcomes.failed.take());
-        outcomes.refused = refused.or(outcomes.refused.take());
+        outcomes.failed = outcomes.failed.take().or(failed);
+        outcomes.refused = outcomes.refused.take().or(refused);
         problems
     }
 

@@ -139,6 +139,17 @@ impl Builder {
         self.compile(Heading { id, why: None, asks: false }, statement, text)
     }
 
+    /// Like [`Builder::statement`], but an invalid rule becomes one that always fails and says why. A rule is named in
+    /// its Python spelling, whichever it came in.
+    pub fn statement_or_failure(&mut self, text: &str) {
+        let parsed = Statement::parse(text);
+        let id: Text = parsed.as_ref().map_or_else(|_| text.trim().into(), |statement| statement.to_string().into());
+        if let Err(error) = parsed.and_then(|statement| self.add(id.clone(), None, statement)) {
+            // The stand-in has nothing that could be invalid.
+            let _ = self.add(id, None, Statement::invalid(&error));
+        }
+    }
+
     /// Adds a rule that is already parsed.
     pub fn add(&mut self, id: Text, why: Option<Text>, statement: Statement) -> Result<(), Diagnostic> {
         self.compile(Heading { id, why, asks: false }, statement, "")

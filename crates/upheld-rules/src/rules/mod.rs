@@ -11,6 +11,7 @@ mod words;
 pub(crate) mod allowed_tools;
 pub(crate) mod budgets;
 pub(crate) mod forbidden_tools;
+pub(crate) mod invalid;
 pub(crate) mod max_tool_failure_streak;
 pub(crate) mod no_duplicate_tools;
 pub(crate) mod no_repeated_calls;

@@ -10,6 +10,7 @@ use std::fmt;
 use upheld_model::{Diagnostic, Span, Text, Value, json, limits};
 
 use crate::catalogue::{Param, Place, RuleKind, SOFT};
+use crate::rules::invalid;
 
 /// A rule's kind and its arguments, each of the right type.
 #[derive(Clone, Debug)]
@@ -59,6 +60,19 @@ impl Statement {
             message: format!("{} (position {})", error.message, error.span.start + 1),
             ..error
         })
+    }
+
+    /// What stands in for a statement that is invalid for this reason.
+    pub(crate) fn invalid(error: &Diagnostic) -> Self {
+        let why = error.help.iter().fold(error.message.clone(), |why, help| format!("{why}; {help}"));
+        let mut statement = Self { kind: &invalid::RULE, arguments: Vec::new(), span: 0..0 };
+        statement.replace(&invalid::WHY, Given::Value(why.into()));
+        statement
+    }
+
+    /// Whether it stands in for a statement that did not compile.
+    pub fn is_invalid(&self) -> bool {
+        self.kind.name == invalid::RULE.name
     }
 
     pub fn kind(&self) -> &'static RuleKind {

@@ -124,6 +124,12 @@ impl ContractBuilder {
         self
     }
 
+    /// Like [`ContractBuilder::statement`], but an invalid rule is a `hard_fail` in every run, and no error.
+    pub fn statement_or_failure(mut self, statement: &str) -> Self {
+        self.rules.statement_or_failure(statement);
+        self
+    }
+
     pub fn build(mut self) -> Result<Contract, ContractError> {
         let rule_set = self.rules.finish();
         if self.error.problems().is_empty() && rule_set.rules().is_empty() {

@@ -64,18 +64,29 @@ impl RunsDocument {
 
     /// Closes the document, with `members` (each already JSON) between the runs and the remarks.
     pub(crate) fn finish(members: &[(&str, Vec<u8>)], remarks: &Remarks, out: &mut dyn Write) -> io::Result<()> {
-        let errors = remarks.errors.iter().map(|error| InputError {
-            source: &error.source,
-            line: error.line,
-            column: error.column,
-            message: &error.message,
-        });
-        let remarks = [("errors", to_bytes(&errors.collect::<Vec<_>>())?), ("notes", to_bytes(&remarks.notes)?)];
         out.write_all(b"\n]")?;
-        for (key, value) in members.iter().chain(&remarks) {
-            write!(out, ",\n\"{key}\":")?;
-            out.write_all(value)?;
-        }
-        out.write_all(b"}\n")
+        write_remarks(members, remarks, "\n", out)?;
+        out.write_all(b"\n")
     }
+}
+
+/// Closes an object with `members` and the remarks, each after a `separator`.
+pub(crate) fn write_remarks(
+    members: &[(&str, Vec<u8>)],
+    remarks: &Remarks,
+    separator: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let errors = remarks.errors.iter().map(|error| InputError {
+        source: &error.source,
+        line: error.line,
+        column: error.column,
+        message: &error.message,
+    });
+    let remarks = [("errors", to_bytes(&errors.collect::<Vec<_>>())?), ("notes", to_bytes(&remarks.notes)?)];
+    for (key, value) in members.iter().chain(&remarks) {
+        write!(out, ",{separator}\"{key}\":")?;
+        out.write_all(value)?;
+    }
+    out.write_all(b"}")
 }

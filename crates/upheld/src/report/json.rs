@@ -96,14 +96,16 @@ impl Renderer<'_> for Json {
     }
 
     fn finish(&mut self, summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
-        let rules = summary.rules.iter();
-        let rules =
-            rules.map(|tally| RuleRow { rule: &tally.rule.id, applied: tally.applied, statuses: tally.results });
-        let members = [
-            ("verdict", to_bytes(&summary.verdict())?),
-            ("summary", to_bytes(&Totals { runs: summary.runs.total(), statuses: summary.runs })?),
-            ("rules", to_bytes(&rules.collect::<Vec<_>>())?),
-        ];
-        RunsDocument::finish(&members, &summary.remarks, out)
+        RunsDocument::finish(&totals(summary)?, &summary.remarks, out)
     }
+}
+
+pub(super) fn totals(summary: &Summary<'_>) -> io::Result<[(&'static str, Vec<u8>); 3]> {
+    let rules = summary.rules.iter();
+    let rules = rules.map(|tally| RuleRow { rule: &tally.rule.id, applied: tally.applied, statuses: tally.results });
+    Ok([
+        ("verdict", to_bytes(&summary.verdict())?),
+        ("summary", to_bytes(&Totals { runs: summary.runs.total(), statuses: summary.runs })?),
+        ("rules", to_bytes(&rules.collect::<Vec<_>>())?),
+    ])
 }

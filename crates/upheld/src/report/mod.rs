@@ -1,11 +1,13 @@
 //! Reports of a check. A format is one file that implements [`Renderer`].
 
+mod explained;
 mod json;
 mod jsonl;
 mod text;
 
 use std::io::{self, Write};
 
+pub(crate) use explained::Explained;
 pub(crate) use json::Json;
 pub(crate) use jsonl::JsonLines;
 pub(crate) use text::Text;
@@ -21,6 +23,8 @@ pub enum Format {
     Json,
     /// One run a line.
     JsonLines,
+    /// One run a line, each with its failures as text for people, and then a line of totals.
+    Explained,
 }
 
 /// Every run of a check, in input order, and its totals.

@@ -1,7 +1,7 @@
 //! The report for people: one run in detail, or a digest of many.
 
 mod many;
-mod one;
+pub(super) mod one;
 
 use std::io::{self, Write};
 

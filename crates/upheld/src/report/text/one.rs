@@ -10,7 +10,7 @@ use crate::render::calls::write_excerpt;
 use crate::render::{rule_name, run_heading};
 use crate::{CheckedRun, Palette};
 
-pub(super) fn write(run: &CheckedRun<'_>, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+pub(in crate::report) fn write(run: &CheckedRun<'_>, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}\n", run_heading(&run.recording, palette))?;
 
     let (passed, mut others): (Vec<_>, Vec<_>) = run.results().partition(|(_, result)| result.status == Status::Pass);

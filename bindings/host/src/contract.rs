@@ -1,0 +1,31 @@
+use upheld::model::{Map, Value};
+
+use crate::{Error, rule};
+
+/// A compiled contract, which any thread may use.
+pub struct Contract(pub(crate) upheld::Contract);
+
+impl Contract {
+    pub fn new(request: &str) -> Result<Self, Error> {
+        let request = rule::parse(request)?;
+        let text = |key| request.get(key).and_then(Value::as_str);
+        let mut builder = upheld::Contract::builder();
+        if let Some(sections) = request.get("sections").and_then(Value::as_map).filter(|sections| !sections.is_empty())
+        {
+            let document: Map = [("upheld".into(), 1_i64.into())].into_iter().chain(sections.iter().cloned()).collect();
+            builder = builder.text("<options>", &Value::from(document).to_string());
+        }
+        if let Some(path) = text("path") {
+            builder = builder.file(path);
+        }
+        if let Some(source) = text("text") {
+            builder = builder.text(text("name").unwrap_or("<contract>"), source);
+        }
+        let rules = request.get("rules").into_iter().flat_map(Value::one_or_many);
+        Ok(Self(rules.fold(builder, |builder, rule| builder.statement_or_failure(&rule::text_of(rule))).build()?))
+    }
+
+    pub(crate) fn describe(&self) -> Result<String, Error> {
+        crate::written(|out| Ok(self.0.write_json(out)?))
+    }
+}

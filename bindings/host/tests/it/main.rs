@@ -1,0 +1,3 @@
+//! The surface as a binding calls it, and the code that is generated for each language.
+
+mod surface;

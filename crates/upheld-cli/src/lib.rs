@@ -1,0 +1,57 @@
+//! The `upheld` program. It parses flags and owns the terminal; the `upheld` crate does the rest.
+
+mod commands;
+mod flags;
+mod progress;
+mod terminal;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+use upheld::Verdict;
+
+const EXIT_CODES: &str = "\
+Exit codes, the first that applies:
+  2  bad usage, an invalid contract, or input that could not be read
+  1  a rule failed
+  3  a rule could not be evaluated, or there was no run
+  0  everything passed, or failed only softly";
+
+const CHECK_EXAMPLES: &str = r#"Examples:
+  upheld check -c upheld.yaml traces/
+  upheld check -r 'tool_cardinality("issue_refund", per="order_id", at_most=1)' trace.json
+  upheld check -r 'unique("refunds", by="order_id")' --world world.json"#;
+
+/// Check what an AI agent did against a contract
+#[derive(Parser)]
+#[command(name = "upheld", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Hold recorded runs to a contract
+    #[command(after_help = format!("{CHECK_EXAMPLES}\n\n{EXIT_CODES}"))]
+    Check(commands::check::Args),
+    /// Print the calls that were read from each run
+    Show(commands::show::Args),
+    /// Check a contract alone, and list its rules
+    Lint(commands::lint::Args),
+}
+
+/// Runs the program, and gives its exit code. The first argument is its name.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let outcome =
+        match Cli::try_parse_from(arguments).unwrap_or_else(|error| terminal::with_safe_text(error).exit()).command {
+            Command::Check(args) => commands::check::run(&args),
+            Command::Show(args) => commands::show::run(&args),
+            Command::Lint(args) => commands::lint::run(&args),
+        };
+    let verdict = outcome.unwrap_or_else(|failure| {
+        terminal::tell(|palette| failure.render(palette) + "\n");
+        Verdict::Error
+    });
+    verdict.exit_code()
+}
