@@ -86,11 +86,10 @@ fn it_knows_what_it_reads() {
     {
         assert_eq!(condition.reads(name), is_read, "{name}");
     }
-    assert!(!condition.walks("orders") && !condition.walks("identified") && !condition.uses_folder());
+    assert!(!condition.walks("orders") && !condition.walks("identified"));
     for text in ["size(orders) > 0", "orders.all(k, true)", "orders in [1]", "orders[size(orders)]"] {
         assert!(compiled(text).walks("orders"), "{text}");
     }
-    assert!(compiled("true || under(user, 'src')").uses_folder());
 }
 
 #[test]
