@@ -1,3 +1,4 @@
 //! The surface as a binding calls it, and the code that is generated for each language.
 
+mod python;
 mod surface;

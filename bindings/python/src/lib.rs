@@ -1,0 +1,94 @@
+//! `upheld._native`: the host surface, the command and the converter of values, as Python functions.
+
+mod convert;
+mod engine;
+
+use pyo3::prelude::*;
+
+// Reading allocates on every core, and the system allocators are slower at that.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+    use std::io::{self, Write};
+
+    use pyo3::prelude::*;
+    use pyo3::pybacked::PyBackedBytes;
+    use pyo3::types::{PyBytes, PyList};
+
+    use crate::{convert, engine};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyclass(frozen, module = "upheld._native")]
+    struct Contract(upheld_host::Contract);
+
+    #[pymethods]
+    impl Contract {
+        #[new]
+        fn new(py: Python<'_>, request: &[u8]) -> PyResult<Self> {
+            let request = str_of(request)?;
+            engine::run(py, || upheld_host::Contract::new(request)).map(Self)
+        }
+
+        fn call<'py>(
+            &self,
+            py: Python<'py>,
+            operation: &str,
+            request: &[u8],
+            blobs: Vec<PyBackedBytes>,
+        ) -> PyResult<Bound<'py, PyBytes>> {
+            let request = str_of(request)?;
+            let reply = engine::run(py, || self.0.call(operation, request, owned(&blobs)))?;
+            Ok(PyBytes::new(py, reply.as_bytes()))
+        }
+    }
+
+    #[pyfunction]
+    fn call<'py>(
+        py: Python<'py>,
+        operation: &str,
+        request: &[u8],
+        blobs: Vec<PyBackedBytes>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let request = str_of(request)?;
+        let reply = engine::run(py, || upheld_host::call(operation, request, owned(&blobs)))?;
+        Ok(PyBytes::new(py, reply.as_bytes()))
+    }
+
+    #[pyfunction]
+    fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
+        let code = engine::caught(|| Ok(py.detach(|| upheld_cli::run(arguments))));
+        // Python's exit does not flush Rust's buffer. A closed pipe must not change the verdict.
+        let _ = io::stdout().flush();
+        code.map_err(|error| engine::exception(py, &error))
+    }
+
+    #[pyfunction]
+    fn to_json<'py>(value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut json = Vec::new();
+        convert::write(value, &mut json)?;
+        Ok(PyBytes::new(value.py(), &json))
+    }
+
+    #[pyfunction]
+    fn to_json_lines<'py>(values: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut lines = Vec::new();
+        for value in values {
+            convert::write(&value, &mut lines)?;
+            lines.push(b'\n');
+        }
+        Ok(PyBytes::new(values.py(), &lines))
+    }
+
+    fn str_of(request: &[u8]) -> PyResult<&str> {
+        str::from_utf8(request).map_err(|error| pyo3::exceptions::PyValueError::new_err(error.to_string()))
+    }
+
+    fn owned(blobs: &[PyBackedBytes]) -> upheld_host::Blobs {
+        blobs.iter().map(|blob| blob.to_vec()).collect()
+    }
+}

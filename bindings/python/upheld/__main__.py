@@ -1,0 +1,17 @@
+"""The ``upheld`` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler only sets a flag, which nothing reads until the engine returns.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.run_command(["upheld", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,79 @@
+"""The exceptions."""
+
+from __future__ import annotations
+
+from ._data import Record, parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from ._results import Report
+
+
+class Problem(Record):
+    """One thing that is wrong with a contract or an input. Lines and columns count from 1."""
+
+    __slots__ = ("source", "line", "column", "code", "message", "help")
+    source: str
+    line: int | None
+    column: int | None
+    code: str | None
+    message: str
+    help: str | None
+
+    def __str__(self) -> str:
+        place = (str(part) for part in (self.source, self.line, self.column) if part is not None)
+        return f"{':'.join(place)}: {self.message}"
+
+
+class UpheldError(Exception):
+    """Nothing could be judged. A rule that does not hold raises `ContractFailed` instead."""
+
+    problems: Sequence[Problem] = ()
+
+
+class ContractError(UpheldError, ValueError):
+    """The contract is invalid."""
+
+
+class InputError(UpheldError, ValueError):
+    """A trace, a world or another value cannot be read, or there is no run."""
+
+    report: Report | None = None
+    """The results of the runs that could be read, if a check raised this."""
+
+
+class UsageError(UpheldError):
+    """The package was called in a way that cannot give a verdict."""
+
+
+class ContractFailed(AssertionError):
+    """A rule is ``hard_fail``."""
+
+    report: Report
+
+
+class NotEvaluated(AssertionError):
+    """A rule lacks the evidence to be judged."""
+
+    report: Report
+
+
+def from_json(text: str) -> UpheldError:
+    """The native module calls this for each error of the engine."""
+    reply = parse(text)
+    error = {"contract": ContractError, "input": InputError, "usage": UsageError}[reply["kind"]](reply["message"])
+    error.problems = [Problem(problem) for problem in reply["problems"]]
+    return error
+
+
+def require_runs(errors: Sequence[Mapping[str, Any]], runs: int, report: Report | None = None) -> None:
+    """Raises unless all of an input was read, and it held a run."""
+    if runs and not errors:
+        return
+    problems = [Problem(error) for error in errors]
+    error = InputError("\n".join(map(str, problems)) or "there is no run to judge")
+    error.problems, error.report = problems, report
+    raise error

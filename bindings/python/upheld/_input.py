@@ -1,0 +1,114 @@
+"""Sorts what a user passes into the sources and blobs of a request. The engine tells the formats apart."""
+
+from __future__ import annotations
+
+import os
+
+from ._errors import InputError, UsageError
+from ._native import to_json, to_json_lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._types import GroupBy
+
+_BYTES = (bytes, bytearray, memoryview)
+_NO_CALLS: dict[str, list[object]] = {"calls": []}
+# A dict with one of these is a whole run, and not a message or a call of one.
+_RUN_KEYS = ("calls", "messages", "resourceSpans", "steps")
+
+
+class Input:
+    """Traces, and how to read them. Values are converted at once, so a later change to one has no effect."""
+
+    __slots__ = ("sources", "settings")
+
+    def __init__(self, traces: object = None, group_by: GroupBy | None = None, format: str | None = None) -> None:
+        self.sources: list[tuple[str, bytes | None]] = []
+        """A name and its bytes, or a path alone."""
+        self.settings: dict[str, str | None] = {}
+        if traces is not None:
+            self._add(traces)
+        self.settings.update((key, value) for key, value in (("group_by", group_by), ("format", format)) if value)
+
+    def request(self, blobs: list[bytes]) -> dict[str, object]:
+        sources: list[dict[str, object]] = []
+        for position, (name, content) in enumerate(self.sources, 1):
+            if content is None:
+                sources.append({"path": name})
+                continue
+            # Sources with one name would be one file, and the messages of one file can be one run.
+            sources.append({"blob": len(blobs), "name": f"{name} #{position}" if len(self.sources) > 1 else name})
+            blobs.append(content)
+        return {"sources": sources, **self.settings}
+
+    def _add(self, traces: Any) -> None:
+        if hasattr(traces, "__upheld_run__"):
+            self._join(traces.__upheld_run__()._input)
+        elif isinstance(traces, _BYTES):
+            self.sources.append(("<bytes>", bytes(traces)))
+        elif is_json_text(traces):
+            self.sources.append(("<text>", traces.encode(errors="backslashreplace")))
+        elif isinstance(traces, (str, os.PathLike)):
+            self.sources.append((os.fsdecode(traces), None))
+        elif hasattr(traces, "__next__"):
+            if items := list(traces):
+                self._add(items)
+        elif not _is_list(traces):
+            self.sources.append(("<memory>", to_json(traces)))
+        elif not traces:
+            self.sources.append(("<memory>", to_json(_NO_CALLS)))
+        elif all(_is_run(item) or _is_source(item) for item in traces):
+            self._add_each(traces)
+        elif any(map(_is_run, traces)):
+            raise InputError("the list holds whole runs beside other things; give runs alone, or the items of one run")
+        else:
+            self.sources.append(("<memory>", to_json(traces)))
+
+    def _add_each(self, items: Any) -> None:
+        """Neighbouring runs in memory become one JSON Lines blob, which the engine reads on every core."""
+        from itertools import groupby
+
+        for are_runs, neighbours in groupby(items, _is_run):
+            if are_runs:
+                self.sources.append(("<memory>", to_json_lines([run or _NO_CALLS for run in neighbours])))
+            else:
+                for source in neighbours:
+                    self._add(source)
+
+    def _join(self, other: Input) -> None:
+        if self.sources and self.settings != other.settings:
+            raise UsageError("runs that were loaded with different `group_by` or `format` must be checked apart")
+        self.sources += other.sources
+        self.settings = dict(other.settings)
+
+
+def is_json_text(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and not os.path.exists(value)
+
+
+def _is_list(value: object) -> bool:
+    if type(value) is list:
+        return True
+    from collections.abc import Sequence, ValuesView
+
+    is_text_or_record = isinstance(value, (str, *_BYTES)) or hasattr(value, "_asdict")
+    return isinstance(value, (Sequence, ValuesView)) and not is_text_or_record
+
+
+def _is_run(item: object) -> bool:
+    return any(key in item for key in _RUN_KEYS) if isinstance(item, dict) else _is_list(item)
+
+
+def _is_source(item: object) -> bool:
+    return isinstance(item, (str, os.PathLike, *_BYTES)) or hasattr(item, "__upheld_run__")
+
+
+def world_of(world: object) -> str | bytes:
+    """A path or a URL, or JSON as it stands now."""
+    if isinstance(world, _BYTES):
+        return bytes(world)
+    if isinstance(world, str) and is_json_text(world):
+        return world.encode(errors="backslashreplace")
+    return os.fsdecode(world) if isinstance(world, (str, os.PathLike)) else to_json(world)
