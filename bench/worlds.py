@@ -64,7 +64,10 @@ def as_postgres(world: Tables, _: Path) -> str:
     script += ["CREATE SCHEMA upheld_bench;", SCHEMA]
     for name, rows in world.items():
         script += [f"COPY {name} FROM STDIN;", *("\t".join(map(str, row)) for row in rows), "\\."]
-    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url], input="\n".join(script), text=True, check=True)
+    # With `check`, a failure would print the URL and its password.
+    loaded = subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url], input="\n".join([*script, ""]), text=True)
+    if loaded.returncode != 0:
+        sys.exit("psql could not load the world")
     return url
 
 
