@@ -20,11 +20,12 @@ pub(crate) struct Engine<'r> {
     /// The folder that the run records.
     folder: Option<Text>,
     findings: Vec<Findings>,
+    has_messages: bool,
 }
 
 impl<'r> Engine<'r> {
     pub(crate) fn new(set: &'r RuleSet, folder: Option<Text>) -> Self {
-        Self { set, folder, findings: vec![Findings::default(); set.rules.len()] }
+        Self { set, folder, findings: vec![Findings::default(); set.rules.len()], has_messages: false }
     }
 
     /// One with no findings, for the same run.
@@ -55,6 +56,7 @@ impl<'r> Engine<'r> {
                 self.returned(cells, &Act { answers: &answers, ..act(Subject::Call(position, call), started) });
             }
             Event::Message(message) => {
+                self.has_messages = true;
                 let act = act(Subject::Message(message), instant);
                 let answers = self.start(cells, act, false);
                 self.returned(cells, &Act { answers: &answers, ..act });
@@ -80,6 +82,9 @@ impl<'r> Engine<'r> {
                 |rule: &Rule| rule.watched.patterns().iter().any(|own| own.as_str() != "*" && own.matches(tool));
             self.mind_gaps([gap], is_named);
         }
+        if !self.has_messages {
+            self.set.rules.iter().zip(&mut self.findings).for_each(|(rule, found)| found.hear_nothing(rule.listening));
+        }
         self.set.rules.iter().zip(self.findings).map(|(rule, findings)| result_on_run(rule, findings)).collect()
     }
 
@@ -89,7 +94,7 @@ impl<'r> Engine<'r> {
             for (rule, findings) in self.set.rules.iter().zip(&mut self.findings) {
                 let is_watched = |tool: &str| match tool {
                     Gap::USER => rule.watched.patterns().iter().any(|pattern| pattern.as_str() == tool),
-                    _ => rule.watched.contains(tool),
+                    _ => rule.watched.contains(tool) && !rule.harmless.contains(tool),
                 };
                 if affected(rule) && gap.tool.as_deref().is_none_or(is_watched) {
                     findings.blind(None, &gap.reason);

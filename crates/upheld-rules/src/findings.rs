@@ -6,6 +6,7 @@ use upheld_model::{Value, limits};
 
 use crate::cells::NO_KEY;
 use crate::choose::Doubt;
+use crate::compile::Listening;
 use crate::result::{RecordSource, RuleResult, Status};
 
 #[derive(Clone, Debug, Default)]
@@ -94,6 +95,13 @@ impl Findings {
             && let Some(why) = earlier.trouble.as_ref().and_then(|trouble| trouble.blindness.as_ref())
         {
             self.blind(None, why);
+        }
+    }
+
+    /// Blinds a rule that needs messages, on a run that records none.
+    pub(crate) fn hear_nothing(&mut self, listening: Listening) {
+        if listening == Listening::Always || (listening == Listening::IfApplied && self.applied) {
+            self.blind(None, "the rule reads messages, and the run records none");
         }
     }
 

@@ -1,15 +1,16 @@
 //! Finds the call that a misspelt rule would let pass in silence.
 
 use upheld_model::text::safe;
-use upheld_model::{NamePattern, NameSet, Text};
+use upheld_model::{Gap, NamePattern, NameSet, Text};
 
 use crate::compile::Rule;
 
 #[derive(Debug, Default)]
 pub(crate) struct NearNames {
-    /// The names that the contract spells out.
+    /// The names that the contract spells out, in rules or in its `tools`.
     mentioned: NameSet,
     watched: Vec<Watched>,
+    names_servers: bool,
 }
 
 #[derive(Debug)]
@@ -24,7 +25,7 @@ impl NearNames {
     pub(crate) fn new(mentioned: NameSet, rules: &[Rule]) -> Self {
         let mut watched: Vec<Watched> = Vec::new();
         for (index, rule) in rules.iter().enumerate() {
-            for written in rule.watched.patterns().iter().filter(|name| !name.as_str().starts_with(['*', '@'])) {
+            for written in rule.watched.patterns().iter().filter(|name| !matches!(name.as_str(), "*" | Gap::USER)) {
                 match watched.iter_mut().find(|known| known.written == *written) {
                     Some(known) => known.rules.push(index),
                     None => {
@@ -36,18 +37,21 @@ impl NearNames {
                 }
             }
         }
-        Self { mentioned, watched }
+        let names_servers = watched.iter().any(|known| !server(known.written.as_str()).is_empty());
+        Self { mentioned, watched, names_servers }
     }
 
     /// Tells of each rule that names something very like `tool`, and what it names.
     pub(crate) fn find(&self, tool: &str, mut tell: impl FnMut(usize, String)) {
-        if self.watched.is_empty() || self.mentioned.contains(tool) {
+        let is_known = self.watched.is_empty() || self.mentioned.contains(tool);
+        if is_known && !self.names_servers {
             return;
         }
         let own = own_name(tool);
         let (plain, mut snake) = (letters(own), None);
         for Watched { written, plain: known, rules } in &self.watched {
             let is_near = match written.is_literal() {
+                _ if is_known => self.misses_by_server(written, tool),
                 // The same tool of another server is another tool.
                 true => {
                     is_slip(plain.as_bytes(), known.as_str().as_bytes()) && !differ_in_server(written.as_str(), tool)
@@ -64,6 +68,21 @@ impl NearNames {
             }
         }
     }
+
+    /// To know a tool by its own name is not to know how its server is spelt.
+    fn misses_by_server(&self, written: &NamePattern, tool: &str) -> bool {
+        let name = written.as_str();
+        [name, tool].iter().all(|name| !server(name).is_empty())
+            && !written.matches(tool)
+            && NamePattern::new(own_name(name)).matches(tool)
+            && !differ_in_server(name, tool)
+            && self.mentioned.patterns().iter().all(|known| known.as_str() != tool)
+    }
+}
+
+/// The host's prefix, if there is one.
+fn server(name: &str) -> &str {
+    name.strip_suffix(own_name(name)).unwrap_or_default()
 }
 
 fn own_name(name: &str) -> &str {
@@ -71,7 +90,7 @@ fn own_name(name: &str) -> &str {
 }
 
 fn differ_in_server(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|name| letters(name.strip_suffix(own_name(name)).unwrap_or_default()));
+    let [one, other] = [one, other].map(|name| letters(server(name)));
     !one.is_empty() && !other.is_empty() && !is_slip(one.as_bytes(), other.as_bytes())
 }
 

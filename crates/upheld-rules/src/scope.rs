@@ -1,6 +1,6 @@
 //! What a condition can read of a call, and of the run before it.
 
-use upheld_model::{Outcome, Text, Value};
+use upheld_model::{Outcome, StepKind, Text, Value};
 
 use crate::act::{Act, Subject};
 use crate::cells::{Cells, NO_KEY};
@@ -47,6 +47,13 @@ impl ActScope<'_> {
     /// A condition that reads records in doubt has an answer only if it has the same one with and without each.
     pub(crate) fn answer(&self, condition: &Condition) -> Answer {
         let first = condition.evaluate(self);
+        // A model call has neither arguments nor a result, so no evidence of them is missing.
+        if matches!(self.act.subject, Subject::Step(step) if step.kind == StepKind::Model)
+            && first.is_err()
+            && (condition.reads("args") || reads_ending(condition))
+        {
+            return Answer::No;
+        }
         let Some(doubt) = self.suppositions.doubt() else {
             return first.map_err(|failure| self.about_the_act(&failure.why)).into();
         };
@@ -93,7 +100,10 @@ impl Scope for ActScope<'_> {
             "args" => act.args()?.clone(),
             "agent" => self.recorded("agent", act.agent().cloned())?,
             "result" => act.result()?.clone(),
-            "result_text" => act.result().and(self.recorded("result", call.and_then(|call| call.result_as_text())))?,
+            "result_text" => match call.and_then(|call| call.result_as_text()) {
+                Some(text) => text.into(),
+                None => act.result()?.clone(),
+            },
             "outcome" => match act.outcome() {
                 Outcome::Returned | Outcome::Pending => return Err(act.open_outcome()),
                 outcome => outcome.name().into(),

@@ -3,7 +3,7 @@
 use upheld_model::text::{listed, safe};
 use upheld_model::{Diagnostic, NamePattern, Segment, Span, Text, Value};
 
-/// A catalogue of tools, from an MCP `tools/list`, OpenAI or Anthropic tool definitions, or a list of names.
+/// A catalogue of tools, from an MCP `tools/list`, a model provider's tool definitions, or a list of names.
 #[derive(Clone, Debug)]
 pub struct Toolbox(Vec<Tool>);
 
@@ -19,16 +19,36 @@ pub struct Tool {
 /// How far references and alternatives are followed in a schema, which may be recursive.
 const MOST_STEPS: usize = 10_000;
 
+const EXPECTED: &str = "expected an MCP `tools/list`, a model provider's tool definitions, or a list of names";
+
+/// Finds the entries in lists of pages, and in the envelopes of MCP and of providers.
+fn gather<'a>(part: &'a Value, entries: &mut Vec<&'a Value>) {
+    const ENVELOPES: [&str; 6] =
+        ["result", "tools", "toolConfig", "toolSpec", "functionDeclarations", "function_declarations"];
+    match (part.as_list(), ENVELOPES.iter().find_map(|key| part.get(key))) {
+        (Some(items), _) => items.iter().for_each(|item| gather(item, entries)),
+        (None, Some(inner)) if inner.as_list().is_some() || part.get("name").is_none() => gather(inner, entries),
+        (None, _) => entries.push(part),
+    }
+}
+
 impl Toolbox {
     pub fn from_value(catalogue: &Value) -> Result<Self, String> {
-        let listing = catalogue.get("result").unwrap_or(catalogue);
-        let entries = listing.get("tools").unwrap_or(listing).as_list().filter(|tools| !tools.is_empty());
-        let entries =
-            entries.ok_or("expected an MCP `tools/list`, OpenAI or Anthropic tool definitions, or a list of names")?;
-        let tools = entries.iter().enumerate().map(|(index, tool)| {
-            Tool::from_value(tool).ok_or_else(|| format!("tool number {} has no name", index + 1))
-        });
-        tools.collect::<Result<_, _>>().map(Self)
+        let (mut entries, mut tools) = (Vec::new(), Vec::new());
+        gather(catalogue, &mut entries);
+        let mut schemas = foldhash::HashMap::default();
+        for (index, entry) in entries.into_iter().enumerate() {
+            let tool = Tool::from_value(entry).ok_or_else(|| match catalogue.as_list() {
+                None if entry == catalogue => EXPECTED.to_owned(),
+                _ => format!("tool number {} has no name", index + 1),
+            })?;
+            match schemas.insert(tool.name.clone(), tool.schema.clone()) {
+                None => tools.push(tool),
+                Some(earlier) if earlier == tool.schema => {}
+                Some(_) => return Err(format!("`{}` is there twice, with different schemas", safe(&tool.name))),
+            }
+        }
+        if tools.is_empty() { Err(EXPECTED.into()) } else { Ok(Self(tools)) }
     }
 
     pub fn tools(&self) -> &[Tool] {
@@ -79,8 +99,11 @@ impl Tool {
         let definition = entry.get("function").or(entry.get("custom")).unwrap_or(entry);
         // A provider's own tool, such as `web_search`, has only a type.
         let name = entry.as_text().or_else(|| definition.get("name").or(entry.get("type"))?.as_text())?;
-        let schema = ["inputSchema", "input_schema", "parameters"].iter().find_map(|key| definition.get(key));
-        let schema = schema.filter(|schema| !schema.is_null()).cloned();
+        let schema = ["inputSchema", "input_schema", "parameters", "parametersJsonSchema", "parameters_json_schema"]
+            .iter()
+            .find_map(|key| definition.get(key).filter(|schema| !schema.is_null()));
+        // Bedrock wraps it once more.
+        let schema = schema.map(|schema| schema.get("json").unwrap_or(schema).clone());
         (name != "function" || definition.get("name").is_some()).then(|| Self {
             name: name.clone(),
             schema,

@@ -36,6 +36,7 @@ pub(crate) fn read(object: &Members<'_>, line: usize, harvester: &mut Harvester<
         span.name = object.text("name").unwrap_or_default();
         [span.start, span.end] = ["start_time", "end_time"].map(|key| object.time(key).unwrap_or(0));
         span.has_failed = object.object("status").text("status_code").is_some_and(|code| code == "ERROR");
+        span.status_text = object.object("status").text("description");
         if let Some(events) = object.get("events") {
             events.cursor().array(|cursor| {
                 let event = Members::read(cursor)?;

@@ -85,7 +85,11 @@ fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), J
         "endTimeUnixNano" | "end_time_unix_nano" => time(cursor).map(|time| span.end = time),
         "attributes" => read_attributes(cursor, &mut span.attributes),
         "status" => cursor.object(|cursor, key| {
-            let value = cursor.raw()?.unquoted();
+            let raw = cursor.raw()?;
+            if key == "message" {
+                span.status_text = raw.string();
+            }
+            let value = raw.unquoted();
             span.has_failed |= key == "code"
                 && ["2", "2.0", "STATUS_CODE_ERROR", "ERROR"].iter().any(|error| value.eq_ignore_ascii_case(error));
             Ok(())

@@ -64,6 +64,8 @@ pub(super) struct ToolCall {
     /// Tells calls with no id apart, whether or not their arguments were kept.
     pub(super) args_print: u32,
     pub(super) result: Stored,
+    /// What its span says of a failure, if a rule reads the text of results.
+    pub(super) error: Kept,
     pub(super) has_failed: bool,
     /// Its position in the list of dialects.
     pub(super) dialect: u8,

@@ -19,6 +19,8 @@ pub(crate) struct Span<'a> {
     pub(crate) start: Nanos,
     pub(crate) end: Nanos,
     pub(crate) has_failed: bool,
+    /// The description that goes with its status.
+    pub(crate) status_text: Option<Cow<'a, str>>,
     pub(crate) attributes: Attributes<'a>,
     pub(crate) events: Vec<SpanEvent<'a>>,
     /// A log record has no id. Its `parent` is the span that it was written in, and its `name` is its event's.
@@ -47,7 +49,14 @@ fn key_bit(key: &str) -> u128 {
     1 << (key_hash(key) % 128)
 }
 
-impl Span<'_> {
+impl<'a> Span<'a> {
+    /// What it says of its failure.
+    pub(crate) fn error_text(&self) -> Option<Cow<'a, str>> {
+        let raised = || self.events.iter().rev().find_map(|event| event.attributes.text("exception.message"));
+        let stated = self.status_text.clone().filter(|text| !text.is_empty());
+        stated.or_else(|| self.attributes.text("otel.status_description")).or_else(raised)
+    }
+
     /// Empties the span, but keeps its memory.
     pub(crate) fn clear(&mut self) {
         self.attributes.entries.clear();

@@ -149,6 +149,7 @@ impl Reader<'_> {
             call.result_text = result.and_then(Field::text).map(Text::from);
         }
         let has_error = step.get("error").is_some_and(|error| !matches!(error.text(), "false" | "\"\""));
+        super::script::set_error(&mut call, step.get("error").filter(|_| has_error), self.needs);
         call.outcome = if has_error { Outcome::Failed } else { self.returned };
         call.ended = nanos(step, "ended_at_ms");
         open.calls.push(Reverse((call.ended, self.run.start(call))));

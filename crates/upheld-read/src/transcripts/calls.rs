@@ -4,7 +4,7 @@ use upheld_model::text::{escaped, safe};
 use upheld_model::{Call, Gap, Outcome, Usage};
 
 use super::builder::Title;
-use super::script::{Event, Script, outcome, set_result};
+use super::script::{Event, Script, outcome, set_error, set_result};
 use super::tree::Node;
 use crate::InputFormat;
 use crate::members::parse_time;
@@ -73,6 +73,7 @@ pub(super) fn call<'a>(item: Node<'_, 'a>, null_is_unrecorded: bool, script: &mu
     if let Some(result) = result.filter(|result| !null_is_unrecorded || result.raw.text() != "null") {
         set_result(&mut call, result.raw.text(), script.needs);
     }
+    set_error(&mut call, error.filter(|_| failed == Some(true)).map(|error| error.raw), script.needs);
     script.mark(&FORMAT);
     script.push(Event::Whole(Box::new(call), item.name(&["turn"])));
     true

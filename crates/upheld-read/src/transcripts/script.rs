@@ -206,6 +206,14 @@ pub(super) fn set_result(call: &mut Call, json: &str, needs: &Needs) {
     }
 }
 
+/// A failed call that has no result has its `error` for text.
+pub(super) fn set_error(call: &mut Call, error: Option<Raw<'_>>, needs: &Needs) {
+    let has_no_result = matches!(call.result, Payload::Unrecorded | Payload::Value(upheld_model::Value::Null));
+    if let Some(error) = error.filter(|_| needs.result_text && has_no_result && needs.results.contains(&call.tool)) {
+        call.result_text = Some(error.string().as_deref().unwrap_or(error.text()).into());
+    }
+}
+
 /// The text of a list of content parts, if it holds nothing else.
 fn text_of_parts(json: &str) -> Option<String> {
     let mut texts = Vec::new();

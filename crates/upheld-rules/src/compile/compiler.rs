@@ -5,7 +5,7 @@ use upheld_model::{Diagnostic, NamePattern, NameSet, Needs, Number, Path, PathEr
 
 use super::Context;
 use super::conditions::Written;
-use super::dependencies::Dependencies;
+use super::dependencies::{Dependencies, Listening};
 use crate::cells::{Slot, Slots};
 use crate::choose::{Ending, Selector, Target};
 use crate::condition::Condition;
@@ -47,7 +47,16 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn finish(self) -> Dependencies {
-        self.dependencies
+        self.dependencies.settled()
+    }
+
+    /// Says that no call to what `tools` always chooses can break the rule, so none is missed if it went unrecorded.
+    pub(crate) fn harmless(&mut self, tools: &Selector) {
+        let always = tools.targets.iter().filter_map(|target| match target {
+            Target::Tool(pattern) => Some(pattern.clone()),
+            _ => None,
+        });
+        self.dependencies.harmless.extend(always);
     }
 
     pub(crate) fn toolbox(&self) -> Option<&Toolbox> {
@@ -242,6 +251,14 @@ impl Compiler<'_> {
             return Err(self
                 .invalid(param, format!("`{}` judges calls, and cannot choose messages", self.statement.kind().name)));
         }
+        let listening = match param {
+            _ if !selector.chooses_messages() => Listening::Never,
+            // A value may be grounded without any message, so that rule minds their absence itself.
+            "source" => Listening::Never,
+            "tool" | "after" => Listening::Always,
+            _ => Listening::IfApplied,
+        };
+        self.dependencies.listening = self.dependencies.listening.max(listening);
         Ok(self.watch(selector))
     }
 

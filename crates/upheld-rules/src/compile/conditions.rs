@@ -20,7 +20,27 @@ pub(super) struct Written<'a> {
 
 impl<'a> Written<'a> {
     pub(super) fn at(node: &'a Node, source: &'a str) -> Result<Self, Diagnostic> {
-        Ok(Self { text: node.string().map_err(|_| node.expected("a condition"))?, span: &node.span, source })
+        let text = match &node.content {
+            Content::Scalar(Value::Bool(true)) => "true",
+            Content::Scalar(Value::Bool(false)) => "false",
+            _ => node.string().map_err(|_| node.expected("a condition"))?,
+        };
+        let written = Self { text, span: &node.span, source };
+        written.check_comments().map(|()| written)
+    }
+
+    /// Fails where YAML has joined the next line to a comment, which would drop that part of the condition.
+    fn check_comments(&self) -> Result<(), Diagnostic> {
+        let swallows = |comment: Span| {
+            let error =
+                self.locate(Diagnostic::new("condition-syntax", comment, "this comment swallows the next line"));
+            self.source.get(error.span.clone())?.trim_end().contains('\n').then_some(error)
+        };
+        let help = "YAML joins these lines: start the condition with `|` on a line of its own, which keeps them apart";
+        Condition::comments_in(self.text)
+            .into_iter()
+            .find_map(swallows)
+            .map_or(Ok(()), |error| Err(error.with_help(help)))
     }
 
     fn locate(&self, error: Diagnostic) -> Diagnostic {
@@ -59,8 +79,10 @@ impl Context {
     }
 
     fn sign(&self, node: &Node, source: &str) -> Result<Sign, Diagnostic> {
-        if matches!(node.content, Content::Scalar(Value::Bool(false))) {
-            return Ok(Sign::Never);
+        match node.content {
+            Content::Scalar(Value::Bool(false)) => return Ok(Sign::Never),
+            Content::Scalar(Value::Bool(true)) => return Err(node.expected("a condition or `false`")),
+            _ => {}
         }
         let written = Written::at(node, source)?;
         let constants = self.definitions.constants.iter().map(|(name, _)| name.as_str());

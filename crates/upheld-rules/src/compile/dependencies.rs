@@ -13,6 +13,9 @@ use crate::records::{Reading, Take};
 pub(super) struct Dependencies {
     /// The tools whose calls can change the verdict.
     pub(super) watched: NameSet,
+    /// Those of them whose calls cannot break the rule.
+    pub(super) harmless: NameSet,
+    pub(super) listening: Listening,
     pub(super) spans_runs: bool,
     pub(super) reads: Reads,
     tests: BTreeSet<usize>,
@@ -25,6 +28,27 @@ pub struct Reads {
     pub user_messages: bool,
     pub assistant_messages: bool,
     pub turns: bool,
+}
+
+/// When a rule cannot be judged on a run that records no message at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Listening {
+    #[default]
+    Never,
+    /// The calls that it judges are held against messages.
+    IfApplied,
+    /// It judges messages, or records that are taken from them.
+    Always,
+}
+
+impl Dependencies {
+    /// A call that is harmless in itself may still leave a record that tells against another.
+    pub(super) fn settled(mut self) -> Self {
+        if !self.resources.is_empty() {
+            self.harmless = NameSet::default();
+        }
+        self
+    }
 }
 
 /// What one condition reads.
@@ -75,6 +99,9 @@ impl Context {
             return;
         }
         self.used_resources.insert(number);
+        if resource.from.chooses_messages() {
+            on.listening = Listening::Always;
+        }
         on.spans_runs |= resource.shelves.is_shared();
         if resource.take != Take::Args {
             self.needs.results.extend(resource.from.patterns().cloned());

@@ -4,6 +4,7 @@ use upheld_model::text::safe;
 use upheld_model::yaml::{Content, Entry, Node};
 use upheld_model::{Diagnostic, Text, Value};
 
+use super::conditions::Written;
 use super::{Builder, Heading, locate};
 use crate::catalogue::SOFT;
 use crate::rules::tool_call_satisfies;
@@ -16,7 +17,7 @@ impl Builder {
     pub(super) fn entry(&mut self, entry: &Node, source: &str) -> Result<(), Diagnostic> {
         let check = &match &entry.content {
             Content::Scalar(Value::String(_)) => entry.clone(),
-            Content::Map(_) => check_of(entry)?,
+            Content::Map(_) => check_of(entry, source)?,
             _ => return Err(entry.expected("a statement, or a map with `check` or `require`")),
         };
         let text = check.string().ok();
@@ -68,7 +69,7 @@ impl Builder {
 }
 
 /// A map's `check`, or the wire form that its `tool`, `require` and `when` stand for.
-fn check_of(entry: &Node) -> Result<Node, Diagnostic> {
+fn check_of(entry: &Node, source: &str) -> Result<Node, Diagnostic> {
     entry.only_keys(RULE_KEYS).map_err(|error| explain_colon(entry, error))?;
     let mut parts: Vec<Entry> = entry
         .entries()?
@@ -85,7 +86,10 @@ fn check_of(entry: &Node) -> Result<Node, Diagnostic> {
         }
         (None, Some(_)) => {
             entry.require("tool")?;
-            entry.require("require")?.string()?;
+            entry.require("require")?;
+            for part in parts.iter_mut().filter(|part| part.key != "tool") {
+                part.value.content = Content::Scalar(Written::at(&part.value, source)?.text.into());
+            }
             parts.iter_mut().filter(|part| part.key == "require").for_each(|part| part.key = "condition".into());
             let value = Node::from_value(&tool_call_satisfies::RULE.name.into(), &entry.span);
             parts.push(Entry { key: "check".into(), key_span: entry.span.clone(), value });

@@ -12,10 +12,11 @@ mod resources;
 use std::collections::BTreeSet;
 
 use upheld_model::yaml::Node;
-use upheld_model::{Diagnostic, NameSet, Needs, Run, Text};
+use upheld_model::{Diagnostic, NamePattern, NameSet, Needs, Run, Text};
 
 pub(crate) use compiler::Compiler;
 use context::Context;
+pub(crate) use dependencies::Listening;
 pub use dependencies::Reads;
 use dependencies::{Dependencies, needs_of};
 pub use entries::RULE_KEYS;
@@ -58,6 +59,9 @@ pub struct Rule {
     pub(crate) monitor: Box<dyn Monitor>,
     /// The tools whose calls can change the verdict.
     pub(crate) watched: NameSet,
+    /// Those of them whose calls cannot break the rule.
+    pub(crate) harmless: NameSet,
+    pub(crate) listening: Listening,
     pub(crate) is_preventable: bool,
     pub(crate) spans_runs: bool,
 }
@@ -156,12 +160,14 @@ impl Builder {
     }
 
     pub fn finish(self) -> RuleSet {
-        let Context { mut slots, mut needs, mut definitions, toolbox, mentioned, used_resources, .. } = self.context;
+        let Context { mut slots, mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } =
+            self.context;
         definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
         for condition in definitions.outcomes.conditions() {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
         }
-        let near_names = if toolbox.is_some() { NearNames::default() } else { NearNames::new(mentioned, &self.rules) };
+        mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
+        let near_names = NearNames::new(mentioned, &self.rules);
         let (started, answers) = (slots.next(false), slots.next(false));
         RuleSet { rules: self.rules, definitions, near_names, started, answers, needs }
     }
@@ -175,10 +181,23 @@ impl Builder {
     ) -> Result<(), Diagnostic> {
         let mut compiler = Compiler::new(&statement, source, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
-        let Dependencies { watched, spans_runs, reads, .. } = compiler.finish();
+        let Dependencies { watched, harmless, listening, spans_runs, reads, .. } = compiler.finish();
         let is_preventable = statement.kind().prevention != Prevention::Reports && monitor.can_prevent();
         let soft = statement.is_soft();
-        self.rules.push(Rule { id, why, soft, asks, statement, reads, monitor, watched, is_preventable, spans_runs });
+        self.rules.push(Rule {
+            id,
+            why,
+            soft,
+            asks,
+            statement,
+            reads,
+            monitor,
+            watched,
+            harmless,
+            listening,
+            is_preventable,
+            spans_runs,
+        });
         Ok(())
     }
 }

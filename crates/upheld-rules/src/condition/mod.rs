@@ -84,8 +84,15 @@ impl Condition {
         Ok(Self { root: lower::lower(text, names)?, text: text.into() })
     }
 
-    pub(crate) fn text(&self) -> &str {
-        &self.text
+    /// The text on one line, without its comments.
+    pub(crate) fn one_line(&self) -> String {
+        let mut text = self.text.to_string();
+        Self::comments_in(&self.text).into_iter().rev().for_each(|comment| text.replace_range(comment, ""));
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn comments_in(text: &str) -> Vec<Span> {
+        syntax::comments(text)
     }
 
     /// Whether the variable is named. A local of the same name does not count.

@@ -120,6 +120,18 @@ fn scan(text: &str) -> Result<(String, Vec<Token>), Diagnostic> {
     Ok((masked, tokens))
 }
 
+/// Where the comments are, in a text that scans.
+pub(super) fn comments(text: &str) -> Vec<Span> {
+    let Ok((masked, _)) = scan(text) else { return Vec::new() };
+    let mut comments: Vec<Span> = Vec::new();
+    for (start, _) in text.match_indices("//") {
+        if masked.as_bytes().get(start) == Some(&b' ') && comments.last().is_none_or(|last| last.end <= start) {
+            comments.push(start..start + run_length(text.get(start..).unwrap_or_default(), |next| next != '\n'));
+        }
+    }
+    comments
+}
+
 /// Letters are taken too, so that `24h` is one bad number.
 fn number_length(bytes: &[u8]) -> usize {
     let is_hex = matches!(bytes, [b'0', b'x' | b'X', ..]);

@@ -27,6 +27,7 @@ struct Allowed {
 fn build(compiler: &mut Compiler<'_>) -> Built {
     // A listed tool is allowed whoever calls it.
     let allowed = Selector { agent: None, ..compiler.second("tools")? };
+    compiler.harmless(&allowed);
     Ok(Box::new(Allowed { calls: compiler.all()?, allowed }))
 }
 

@@ -1,6 +1,6 @@
 use foldhash::HashMap;
 use upheld_model::text::safe;
-use upheld_model::{NamePattern, NameSet, Text};
+use upheld_model::{Diagnostic, NamePattern, NameSet, Text};
 
 use crate::act::Act;
 use crate::catalogue::{Built, CHOOSING, Family, Prevention, RuleKind};
@@ -37,7 +37,8 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
         schemas.insert(tool.name.clone(), Schema::new(schema).map_err(invalid)?);
     }
     if schemas.is_empty() {
-        let lack = compiler.invalid("", "`tool_args_valid` needs the schemas of the agent's tools");
+        let message = "`tool_args_valid` needs the schemas of the agent's tools";
+        let lack = Diagnostic::new("no-schemas", compiler.statement.span_of(""), message);
         return Err(lack.with_help("name a file of tool definitions in the contract, as in `tools: tools.json`"));
     }
     compiler.needs().args = NameSet::everything();

@@ -43,7 +43,7 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
     let condition = compiler.condition("condition", &tool)?;
     // A call that went unrecorded may have left the very record that the condition misses.
     let fault = if compiler.reads_history(&condition) { Fault::Shortfall } else { Fault::Breach };
-    let shown = clipped(&condition.text().split_whitespace().collect::<Vec<_>>().join(" "), SHOWN_CHARS).into_owned();
+    let shown = clipped(&condition.one_line(), SHOWN_CHARS).into_owned();
     Ok(Box::new(CallSatisfies { tool, condition, fault, shown }))
 }
 

@@ -218,3 +218,14 @@ fn an_explanation_is_short_and_safe_to_print_however_bad_the_run() {
     assert!(result.explanation.ends_with("; and 995 more") && result.explanation.len() < 1_500);
     assert!(!result.explanation.contains('\u{1b}'));
 }
+
+#[test]
+fn a_long_stretch_is_found_after_a_false_start() {
+    for length in [63, 64, 65, 200] {
+        let statement = format!("tools_called_exactly({:?})", [vec!["a"; length], vec!["*", "b"]].concat());
+        for (repeats, expected) in [(length, "hard_fail"), (length + 1, "pass"), (length + 70, "pass")] {
+            let calls = crate::support::run(&[vec!["a"; repeats], vec!["b"]].concat());
+            assert_eq!(crate::support::check(&statement, &calls).status.name(), expected, "{repeats} of {length}");
+        }
+    }
+}

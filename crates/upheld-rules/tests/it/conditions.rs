@@ -157,3 +157,59 @@ fn a_misspelt_tool_does_not_pass() {
     let mentioned = check_with("groups: {fine: [lock]}", r#"forbidden_tools("block")"#, &run(&["lock"]));
     assert_eq!(mentioned.status.name(), "pass");
 }
+
+#[test]
+fn a_catalogue_does_not_hide_a_misspelling() {
+    for (tools, named, called, expected) in [
+        ("[issueRefund]", "issueRefund", "issue_refund", "not_evaluated"),
+        ("[block, lock]", "block", "lock", "pass"),
+        ("[pay]", "mcp__shp__pay", "mcp__shop__pay", "not_evaluated"),
+        ("[pay]", "mcp__bank__pay", "mcp__shop__pay", "pass"),
+        ("[mcp__shp__pay, mcp__shop__pay]", "mcp__shp__pay", "mcp__shop__pay", "pass"),
+        ("[drop_order]", "*_order", "cancelOrder", "not_evaluated"),
+    ] {
+        let result = check_with(&format!("tools: {tools}"), &format!(r#"forbidden_tools("{named}")"#), &run(&[called]));
+        assert_eq!(result.status.name(), expected, "{named} in {tools}");
+    }
+}
+
+#[test]
+fn a_run_without_messages_settles_nothing_about_them() {
+    for (statement, expected) in [
+        (r#"tool_call_satisfies("@assistant", "text != 'done'")"#, "not_evaluated"),
+        (r#"tool_call_satisfies("pay", "size(said) == 0")"#, "not_evaluated"),
+        (r#"tool_never_after("pay", trigger="@user")"#, "not_evaluated"),
+        (r#"tool_requires("pay", prior="@user")"#, "not_evaluated"),
+        (r#"tool_followed_by("pay", then="@assistant")"#, "not_evaluated"),
+        (r#"tool_called_before("pay", "@assistant")"#, "not_evaluated"),
+        (r#"tool_requires("refund", prior="@user")"#, "pass"),
+        (r#"tool_arg_grounded("pay", "id")"#, "pass"),
+    ] {
+        let calls = run(&[r#"get -> {"id": 7}"#, r#"pay {"id": 7}"#]);
+        let result = check_with(r#"records: {said: {from: "@user"}}"#, statement, &calls);
+        assert_eq!(result.status.name(), expected, "{statement}");
+    }
+}
+
+#[test]
+fn a_lost_call_to_an_allowed_tool_matters_only_for_its_records() {
+    let sections = "{groups: {safe: {tool: pay, when: size(seen) == 0}}, records: {seen: {from: get}}}";
+    for (allowed, lost, expected) in
+        [("pay", "get", "pass"), ("pay", "wipe", "not_evaluated"), ("@safe", "get", "not_evaluated")]
+    {
+        let mut calls = run(&["pay"]);
+        calls.gaps.push(upheld_model::Gap { tool: Some(lost.into()), reason: "a call was lost".into() });
+        let result = check_with(sections, &format!(r#"allowed_tools(["get", "{allowed}"])"#), &calls);
+        assert_eq!(result.status.name(), expected, "{allowed} without {lost}");
+    }
+}
+
+#[test]
+fn a_model_call_does_not_meet_a_condition_on_arguments() {
+    use upheld_model::{Step, StepKind};
+    for (kind, expected) in [(StepKind::Model, "pass"), (StepKind::Retrieval, "not_evaluated")] {
+        let mut calls = run(&[r#"pay {"n": 1}"#]);
+        calls.step(Step { kind, name: "step".into(), agent: None, time: None });
+        assert_eq!(check(r#"forbidden_tools("*", when="args.n > 9")"#, &calls).status.name(), expected);
+    }
+}

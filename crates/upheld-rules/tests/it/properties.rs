@@ -22,6 +22,8 @@ fn for_cases(property: impl Fn(&Rule, &Batches, &mut Dice) -> TestCaseResult) {
         rng_algorithm: RngAlgorithm::XorShift,
         rng_seed: RngSeed::Fixed(1042),
         failure_persistence: None,
+        // These are for each kind of rule.
+        cases: ProptestConfig::default().cases / 4,
         ..ProptestConfig::default()
     };
     let seed = || any::<u128>().no_shrink();

@@ -81,6 +81,7 @@ impl ContractError {
         }
         let Diagnostic { code, message, span, help } = diagnostic;
         let help = help.or_else(|| no_break_space(text).filter(|_| code == "yaml-syntax"));
+        let help = help.or_else(|| super::quoting::advice(code, text, span.start));
         self.problems.push(Problem { source: source.into(), place: Some(Place::of(text, &span)), code, message, help });
     }
 }

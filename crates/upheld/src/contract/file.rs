@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use upheld_model::json::{Cursor, JsonError};
 use upheld_model::text::{safe, shown};
 use upheld_model::yaml::Node;
 use upheld_model::{Diagnostic, Text, Value, limits, yaml};
@@ -22,13 +23,24 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// A JSON or YAML file that a contract names.
+/// A JSON or YAML file that a contract names. Several JSON values, such as the pages of a listing, make a list.
 pub(super) fn document(path: &Path) -> Result<Value, String> {
     let name = safe(&path.to_string_lossy()).into_owned();
     let text = read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
     let text = text.map_err(|error| format!("{name}: {error}"))?;
+    if let Ok(values) = json_values(&text) {
+        return Ok(values);
+    }
     let root = yaml::parse(&text).map_err(|error| format!("{name}:{}: {error}", Place::of(&text, &error.span).line))?;
     Ok(root.to_value())
+}
+
+fn json_values(text: &str) -> Result<Value, JsonError> {
+    let (mut cursor, mut values) = (Cursor::new(text), Vec::new());
+    while !cursor.rest().trim_ascii_start().is_empty() {
+        values.push(cursor.value()?);
+    }
+    Ok(<[Value; 1]>::try_from(values).map_or_else(Value::from, |[only]| only))
 }
 
 pub(super) fn too_large() -> io::Error {

@@ -3,6 +3,7 @@
 mod error;
 mod file;
 mod listing;
+mod quoting;
 mod schema;
 mod spans;
 mod tools;
@@ -104,6 +105,9 @@ impl ContractBuilder {
             }
             Err(diagnostic) => vec![diagnostic],
         };
+        if diagnostics.iter().any(|diagnostic| diagnostic.code == "invalid-tools") {
+            diagnostics.retain(|diagnostic| diagnostic.code != "no-schemas");
+        }
         diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
         for diagnostic in diagnostics {
             self.error.add_at(name, text, diagnostic);

@@ -8,7 +8,7 @@ properties:
   upheld: {description: The version of the format., const: 1}
   name: {description: A label for the contract., type: string}
   tools:
-    description: The agent's tools, or a file of them. An MCP tools/list, OpenAI or Anthropic definitions, or names.
+    description: The agent's tools, or a file of them. An MCP tools/list, a model provider's definitions, or names.
     type: [string, array, object]
   groups:
     description: Names for sets of tools. Rules write them as "@name".
@@ -36,7 +36,7 @@ $defs:
     additionalProperties: false
     properties:
       tool: {$ref: "#/$defs/members"}
-      when: {description: A condition that a call must meet to be in the group., type: string}
+      when: {description: A condition that a call must meet to be in the group., type: [string, boolean]}
   members: {anyOf: [{$ref: "#/$defs/member"}, {type: array, minItems: 1, items: {$ref: "#/$defs/member"}}]}
   resource:
     type: object
@@ -66,5 +66,5 @@ $defs:
       on_violation: {description: What a guard does with a call that breaks it., enum: [deny, ask]}
       check: {anyOf: [{$ref: "#/$defs/statement"}, {$ref: "#/$defs/wire"}]}
       tool: {description: The calls that `require` judges., $ref: "#/$defs/words"}
-      require: {description: A condition that must be true of each call., type: string}
-      when: {description: A condition that a call must meet to be judged., type: string}
+      require: {description: A condition that must be true of each call., type: [string, boolean]}
+      when: {description: A condition that a call must meet to be judged., type: [string, boolean]}

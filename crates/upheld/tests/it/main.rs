@@ -1,2 +1,3 @@
 mod api;
+mod language;
 mod reference;

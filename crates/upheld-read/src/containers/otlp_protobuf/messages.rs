@@ -57,6 +57,8 @@ pub(super) struct Event {
 
 #[derive(Message)]
 pub(super) struct Status {
+    #[prost(bytes = "vec", tag = "2")]
+    pub(super) message: Vec<u8>,
     #[prost(int32, tag = "3")]
     pub(super) code: i32,
 }

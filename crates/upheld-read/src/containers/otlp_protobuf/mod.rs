@@ -88,6 +88,7 @@ fn view_of_span(span: &messages::Span) -> Span<'_> {
         start: span.start.max(0),
         end: span.end.max(0),
         has_failed: span.status.as_ref().is_some_and(|status| status.code == STATUS_CODE_ERROR),
+        status_text: span.status.as_ref().map(|status| String::from_utf8_lossy(&status.message)),
         attributes: attributes(&span.attributes),
         events: events
             .map(|own| SpanEvent { name: own.name.as_str().into(), attributes: attributes(&own.attributes) })

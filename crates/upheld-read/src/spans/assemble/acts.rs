@@ -36,6 +36,7 @@ pub(in crate::spans) struct Tool<'t> {
     pub(super) args: Held<'t>,
     pub(super) args_print: u32,
     pub(super) result: Held<'t>,
+    pub(super) error: &'t str,
     pub(super) has_failed: bool,
     pub(super) dialect: u8,
 }
@@ -65,6 +66,7 @@ impl<'t> Act<'t> {
                 args: source.hold(call.args),
                 args_print: call.args_print,
                 result: source.hold(call.result),
+                error: source.text(call.error),
                 has_failed: call.has_failed,
                 dialect: call.dialect,
             }),
@@ -111,6 +113,7 @@ impl Tool<'_> {
         }
         self.call_id = if self.call_id.is_empty() { other.call_id } else { self.call_id };
         self.tool = if self.tool.is_empty() { other.tool } else { self.tool };
+        self.error = if self.error.is_empty() { other.error } else { self.error };
         self.has_failed |= other.has_failed;
     }
 }

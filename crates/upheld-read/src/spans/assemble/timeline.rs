@@ -130,6 +130,10 @@ impl Teller<'_, '_> {
             return Some(Call { turn, started: known(node.end()), ..call });
         };
         let is_open = node.fact.start != 0 && node.fact.end == 0 && !call.result.is_recorded();
+        let mut returned = self.with_result(call.tool, Some(call.result), node);
+        if call.has_failed && !call.result.is_recorded() && !call.error.is_empty() {
+            returned.result_text = Some(call.error.into());
+        }
         Some(Call {
             args: arguments::of_span(call, seat, self.found),
             outcome: match (call.has_failed, is_open) {
@@ -140,7 +144,7 @@ impl Teller<'_, '_> {
             turn,
             started: known(node.fact.start),
             ended: known(node.fact.end),
-            ..self.with_result(call.tool, Some(call.result), node)
+            ..returned
         })
     }
 

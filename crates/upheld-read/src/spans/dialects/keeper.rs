@@ -43,6 +43,7 @@ impl Keeper<'_> {
         let print = |args: Field<'_>| foldhash::fast::FixedState::default().hash_one(args.written()) as u32;
         Activity::Tool(ToolCall {
             tool: batch.keep(tool),
+            error: batch.keep_some((is_needed && needs.result_text).then(|| span.error_text()).flatten()),
             call_id: batch.keep_some(call_id.and_then(Field::text)),
             args: batch.store(args, needs.args.contains(tool)),
             args_print: args.filter(|_| call_id.is_none()).map_or(0, print),

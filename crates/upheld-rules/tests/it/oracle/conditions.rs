@@ -37,7 +37,7 @@ pub(crate) fn catalogue() -> Json {
     json!([{"name": "pay", "inputSchema": pay}, {"name": "get_a", "inputSchema": get_a}, "get_b"])
 }
 
-/// The groups and records that every contract of the oracle has.
+/// The groups and records that rules may name.
 pub(super) fn definitions() -> Json {
     json!({
         "groups": {

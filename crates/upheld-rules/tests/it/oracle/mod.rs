@@ -82,13 +82,16 @@ impl Rule {
         rule
     }
 
-    /// A story with the outcomes that the contract gives its calls, in which each `when` has an answer.
+    /// A story with the outcomes that the contract gives its calls, in which each choice has an answer.
     pub(crate) fn story(&self, batches: &[Vec<u128>], runs: usize) -> Story {
         let mut story = Story::draw(batches, runs);
         if self.args["when"].as_str().is_some_and(|when| when.contains(".status")) {
             story.acts.retain(|act| act.kind == Kind::Call);
         } else if self.mentions("@paid") {
             story.acts.retain(|act| act.kind != Kind::Step);
+        }
+        if ["@user", "@assistant", "@consent"].iter().any(|word| self.mentions(word)) {
+            story.greet();
         }
         story.acts.iter_mut().for_each(|act| act.outcome = conditions::outcome(&self.signs, act));
         story
@@ -117,6 +120,9 @@ impl Rule {
 
     pub(crate) fn compile(&self) -> RuleSet {
         let mut sections = conditions::definitions();
+        for section in ["groups", "records"] {
+            sections[section].as_object_mut().unwrap().retain(|name, _| name == "more" || self.mentions(name));
+        }
         sections["records"].as_object_mut().unwrap().extend(self.records.as_object().unwrap().clone());
         sections.as_object_mut().unwrap().extend(self.signs.as_object().unwrap().clone());
         if self.model.name == "tool_args_valid" {

@@ -95,6 +95,17 @@ impl Story {
         story
     }
 
+    /// Opens each run that has no message with one.
+    pub(super) fn greet(&mut self) {
+        for run in 0..self.runs {
+            if !self.acts.iter().any(|act| act.run == run && matches!(act.kind, Kind::User | Kind::Assistant)) {
+                let act = Act::draw(&mut Dice(0), run, -1 - run as i64);
+                self.acts
+                    .insert(0, Act { kind: Kind::Assistant, name: "", args: Json::Null, result: Json::Null, ..act });
+            }
+        }
+    }
+
     fn add(&mut self, mut act: Act) {
         let earlier = self.acts.iter().filter(|other| other.run == act.run && other.kind == Kind::Call);
         act.position = (act.kind == Kind::Call).then(|| earlier.count());
