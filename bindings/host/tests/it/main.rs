@@ -2,3 +2,4 @@
 
 mod python;
 mod surface;
+mod typescript;

@@ -1,0 +1,2 @@
+// The package is CommonJS underneath, so that `import` and `require` share one state.
+export * from "./index.js";

@@ -1,0 +1,17 @@
+export { Chain, evaluate, type ExpectOptions, inspect, upheldExpect } from "./chain.js";
+export { type CheckOptions, Contract, type Rule } from "./contract.js";
+export {
+  ContractError,
+  InputError,
+  NotEvaluatedError,
+  type Problem,
+  UpheldError,
+  UsageError,
+  VerdictError,
+  ViolationError,
+} from "./errors.js";
+export type { ReadOptions, Traces, World } from "./input.js";
+export type { AssertionResult, Counts, Report, RuleTally, RunResult, Status, Verdict } from "./results.js";
+export type * from "./rules.js";
+export { type Call, type Gap, OTelAdapter, type Outcome, Run, type Usage } from "./run.js";
+export { type Decimal, type Numeric, type Paths, type Related, related, type Tools } from "./values.js";

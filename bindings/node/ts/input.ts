@@ -1,0 +1,116 @@
+// What a user passes as traces or as a world, turned into the engine's sources.
+
+import { fileURLToPath } from "node:url";
+
+import { UsageError } from "./errors.js";
+import { bytesOf, encode, isBytes, withSurrogatesEscaped } from "./json.js";
+import type { Blob } from "./native.js";
+
+/** A `Run`, the path of a file or folder, a file's text or bytes, messages, calls, or a list of any of those. */
+export type Traces = string | URL | Uint8Array | ArrayBuffer | readonly unknown[] | object;
+
+/** Records by resource, the bytes of their JSON, or the path or URL of a file, a folder or a database. */
+export type World = string | URL | Uint8Array | object;
+
+export interface ReadOptions {
+  /** What makes one run out of spans. The default is `conversation`. */
+  readonly groupBy?: "conversation" | "trace" | "file" | undefined;
+  /** Accepts this format alone, such as `openai-chat`. */
+  readonly format?: string | undefined;
+}
+
+/** @internal */
+export type Source = { path: string } | { name: string; blob: Blob };
+
+/** @internal */
+export interface Loaded {
+  readonly sources: Source[];
+  readonly options: ReadOptions;
+}
+
+/**
+ * What each `Run` was read from. A check reads that again, since its calls alone lack the messages and the times.
+ * @internal
+ */
+export const origins = new WeakMap<object, Loaded>();
+
+const MEMORY = "<memory>";
+const RUN_KEYS = ["calls", "messages", "resourceSpans"];
+
+/** @internal */
+export function pathOf(path: string | URL): string {
+  if (typeof path === "string") return path;
+  if (!(path instanceof URL)) throw new UsageError("a path must be a string or a URL");
+  return path.protocol === "file:" ? fileURLToPath(path) : path.href;
+}
+
+function isText(text: string): boolean {
+  return /^\s*(?:$|\{\s*["}]|\[\s*[[\]{"])|\n/.test(text);
+}
+
+function isStored(value: unknown): boolean {
+  return typeof value === "string" || value instanceof URL || isBytes(value) || origins.has(value as object);
+}
+
+/** Tells an item of a list of runs from a message or a call. */
+function isWhole(item: unknown): boolean {
+  if (Array.isArray(item) || isStored(item)) return true;
+  return typeof item === "object" && item !== null && RUN_KEYS.some((key) => key in item);
+}
+
+/** @internal */
+export function load(traces: unknown, options: ReadOptions): Loaded {
+  const sources: Source[] = [];
+  const runs: Loaded[] = [];
+  let lines: string[] = [];
+  const flush = (): void => {
+    if (lines.length > 0) sources.push({ name: MEMORY, blob: lines.join("\n") });
+    lines = [];
+  };
+  for (const item of Array.isArray(traces) && traces.some(isWhole) ? traces : [traces]) {
+    if (!isStored(item)) {
+      lines.push(lineOf(item));
+      continue;
+    }
+    flush();
+    const origin = origins.get(item);
+    if (origin) runs.push(origin);
+    sources.push(...(origin?.sources ?? [sourceOf(item)]));
+  }
+  flush();
+  const groupings = new Set(runs.map((run) => options.groupBy ?? run.options.groupBy ?? "conversation"));
+  if (groupings.size > 1) throw new UsageError("these runs were loaded with different `groupBy`; give one for all");
+  return { sources, options: { groupBy: [...groupings][0] ?? options.groupBy, format: options.format } };
+}
+
+function lineOf(run: unknown): string {
+  if (typeof run !== "object" || run === null) throw new UsageError(`expected a run, not \`${String(run)}\``);
+  return Array.isArray(run) && run.length === 0 ? '{"calls":[]}' : encode(run);
+}
+
+function sourceOf(stored: string | URL | Uint8Array | ArrayBuffer): Source {
+  if (isBytes(stored)) return { name: "<bytes>", blob: bytesOf(stored) };
+  if (typeof stored === "string" && isText(stored)) return { name: "<text>", blob: withSurrogatesEscaped(stored) };
+  return { path: pathOf(stored) };
+}
+
+/** @internal */
+export function inputOf({ sources, options }: Loaded, blobs: Blob[]): object {
+  const places = sources.map((source) => ("path" in source ? source : { ...source, blob: blobs.push(source.blob) - 1 }));
+  return { sources: places, group_by: options.groupBy, format: options.format };
+}
+
+/** @internal */
+export function worldOf(world: World, blobs: Blob[]): object {
+  const source = isStored(world) ? sourceOf(world as string) : { blob: encode(world) };
+  return "path" in source ? { source: source.path } : { blob: blobs.push(source.blob) - 1 };
+}
+
+/**
+ * A misspelt option must not leave a check weaker than it reads.
+ * @internal
+ */
+export function refuseUnknown(options: object): void {
+  const [unknown] = Object.keys(options);
+  if (unknown !== undefined) throw new UsageError(`unknown option \`${unknown}\``);
+}
