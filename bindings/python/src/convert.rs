@@ -100,6 +100,8 @@ impl Writer<'_> {
             self.raw(if flag.is_true() { "true" } else { "false" })
         } else if let Ok(float) = value.cast::<PyFloat>() {
             self.float(float.value())
+        } else if let Ok(tuple) = value.cast_exact::<PyTuple>() {
+            self.nested(|writer| writer.list(tuple.iter().map(Ok)))
         } else {
             self.nested(|writer| writer.other(value))
         }
@@ -146,8 +148,6 @@ impl Writer<'_> {
             self.text(&format!("{}: {}", class.name()?, value.str()?.to_string_lossy()))
         } else if is_a("numpy", "ndarray") || is_a("numpy", "generic") {
             self.value(&value.call_method0("tolist")?)
-        } else if value.is_instance_of::<PyTuple>() {
-            self.list(value.try_iter()?)
         } else {
             self.collection(value)
         }

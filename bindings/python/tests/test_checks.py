@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -53,6 +54,12 @@ def test_a_run_outlives_its_file(tmp_path):
     run = Run.load(path)
     path.unlink()
     assert ONCE.check(run).verdict == "failed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs file names of any bytes")
+def test_a_file_name_that_is_not_utf_8(tmp_path):
+    (path := tmp_path / os.fsdecode(b"\xff.json")).write_text(json.dumps([REFUND] * 2))
+    assert ONCE.check(path).verdict == "failed"
 
 
 def test_values_are_copied_when_they_are_given():

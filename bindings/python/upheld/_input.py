@@ -48,10 +48,12 @@ class Input:
             self._join(traces.__upheld_run__()._input)
         elif isinstance(traces, _BYTES):
             self.sources.append(("<bytes>", bytes(traces)))
-        elif is_json_text(traces):
+        elif _is_json_text(traces):
             self.sources.append(("<text>", traces.encode(errors="backslashreplace")))
         elif isinstance(traces, (str, os.PathLike)):
-            self.sources.append((os.fsdecode(traces), None))
+            path = os.fsdecode(traces)
+            # A request cannot name a file whose name is not UTF-8.
+            self.sources.append((path, None) if _printable(path) == path else read_now(path))
         elif hasattr(traces, "__next__"):
             if items := list(traces):
                 self._add(items)
@@ -84,7 +86,20 @@ class Input:
         self.settings = dict(other.settings)
 
 
-def is_json_text(value: object) -> bool:
+def read_now(path: str) -> tuple[str, bytes | None]:
+    try:
+        with open(path, "rb") as file:
+            return _printable(path), file.read()
+    except (OSError, ValueError):
+        # The engine walks a folder, and says what is wrong with anything else.
+        return _printable(os.path.abspath(path) if os.path.isdir(path) else path), None
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _is_json_text(value: object) -> bool:
     return isinstance(value, str) and value.lstrip("\ufeff \t\r\n")[:1] in ("{", "[") and not os.path.exists(value)
 
 
@@ -107,8 +122,4 @@ def _is_source(item: object) -> bool:
 
 def world_of(world: object) -> str | bytes:
     """A path or a URL, or JSON as it stands now."""
-    if isinstance(world, _BYTES):
-        return bytes(world)
-    if isinstance(world, str) and is_json_text(world):
-        return world.encode(errors="backslashreplace")
     return os.fsdecode(world) if isinstance(world, (str, os.PathLike)) else to_json(world)

@@ -67,7 +67,7 @@ class RunResult(Record):
 
     def __repr__(self) -> str:
         rules = "".join(f", {result!r}" for result in self.results if result.status != "pass")
-        return f"<RunResult {self.id} from {self.source}: {self.status}{rules}>"
+        return f"<RunResult {self.id or self.index} from {self.source}: {self.status}{rules}>"
 
 
 class Counts(Record):

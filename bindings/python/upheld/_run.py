@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
 from . import _native
 from ._data import Record, parse
 from ._errors import UsageError, require_runs
-from ._input import Input
+from ._input import Input, read_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +58,8 @@ class Run:
             contract: Its ``spans``, ``failed_when`` and ``refused_when`` apply to `calls`.
         """
         input = Input(source, group_by, format)
-        input.sources = [_kept(*source) for source in input.sources]
+        # Rules must judge what `calls` shows, even if the file is then changed or removed.
+        input.sources = [read_now(name) if content is None else (name, content) for name, content in input.sources]
         blobs: list[bytes] = []
         call = _native.call if contract is None else contract._compiled.call
         reply = parse(call("show", _native.to_json(input.request(blobs)), blobs))
@@ -96,20 +95,8 @@ class Run:
 
     def __repr__(self) -> str:
         first = self._shown[0]
-        held = f"{len(self._shown)} runs" if len(self._shown) > 1 else f"{len(first['calls'])} calls"
-        return f"<Run of {held} from {first['source']}>"
-
-
-def _kept(name: str, content: bytes | None) -> tuple[str, bytes | None]:
-    """Holds a file's bytes, so that rules judge what `Run.calls` shows even if the file is then changed or removed."""
-    if content is not None:
-        return name, content
-    try:
-        with open(name, "rb") as file:
-            return name, file.read()
-    except (OSError, ValueError):
-        # The engine walks a folder, and says what is wrong with anything else.
-        return os.path.abspath(name) if os.path.isdir(name) else name, None
+        held = f"runs={len(self._shown)}" if len(self._shown) > 1 else f"calls={len(first['calls'])}"
+        return f"<Run from {first['source']}, {held}>"
 
 
 class OTelAdapter:
