@@ -1,5 +1,7 @@
 //! Conditions and catalogues, as people write and save them.
 
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail it by panicking")]
+
 use serde_json::json;
 use upheld::{Check, Contract, Source, Status};
 

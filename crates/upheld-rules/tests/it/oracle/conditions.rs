@@ -55,6 +55,8 @@ type Twin = fn(&Story, &Act) -> Option<bool>;
 
 /// How many of the conditions, from the first, have an answer for every call.
 pub(super) const TOTAL: usize = 4;
+/// How many of those have no answer for a message.
+pub(super) const ON_CALLS: usize = 2;
 
 pub(super) const CONDITIONS: &[(&str, Twin)] = &[
     ("args.status == 'paid'", |_, act| Some(act.args["status"] == "paid")),

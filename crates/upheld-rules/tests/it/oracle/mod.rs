@@ -90,7 +90,7 @@ impl Rule {
         } else if self.mentions("@paid") {
             story.acts.retain(|act| act.kind != Kind::Step);
         }
-        if ["@user", "@assistant", "@consent"].iter().any(|word| self.mentions(word)) {
+        if chooses_messages(&self.args) {
             story.greet();
         }
         story.acts.iter_mut().for_each(|act| act.outcome = conditions::outcome(&self.signs, act));
@@ -150,8 +150,14 @@ impl fmt::Display for Rule {
     }
 }
 
+fn chooses_messages(args: &Json) -> bool {
+    ["@user", "@assistant", "@consent"].iter().any(|word| args.to_string().contains(word))
+}
+
 fn draw_option(name: &str, args: &Json, dice: &mut Dice) -> Json {
-    let when = (name == "when" && dice.one_in(3)).then(|| dice.pick(&conditions::CONDITIONS[..conditions::TOTAL]).0);
+    let first = if name == "when" && chooses_messages(args) { conditions::ON_CALLS } else { 0 };
+    let when =
+        (name == "when" && dice.one_in(3)).then(|| dice.pick(&conditions::CONDITIONS[first..conditions::TOTAL]).0);
     dice.among(match name {
         "when" => json!([when]),
         "soft" => json!([null, null, null, false, true]),
