@@ -57,7 +57,9 @@ describe.skipIf(!hasAttest)("Attest's vectors", () => {
     const { cases, worlds } = vectors("effect-dsl");
     for (const vector of cases) {
       const chain = upheldExpect([]);
-      verify(vector.world ? chain.world(worlds[vector.world]) : chain, vector, { status: vector.result.status });
+      // Attest passes a filter on fields that no record has. Here that is missing evidence.
+      const status = vector.name === "idempotent-filter-on-parameter-named-fields" ? "not_evaluated" : vector.result.status;
+      verify(vector.world ? chain.world(worlds[vector.world]) : chain, vector, { status });
     }
   });
 

@@ -40,8 +40,13 @@ const RUN_KEYS = ["calls", "messages", "resourceSpans"];
 /** @internal */
 export function pathOf(path: string | URL): string {
   if (typeof path === "string") return path;
-  if (!(path instanceof URL)) throw new UsageError("a path must be a string or a URL");
-  return path.protocol === "file:" ? fileURLToPath(path) : path.href;
+  if (!isUrl(path)) throw new UsageError("a path must be a string or a URL");
+  return path.protocol === "file:" ? fileURLToPath(path.href) : path.href;
+}
+
+/** An environment such as jsdom has a `URL` class of its own. */
+function isUrl(value: unknown): boolean {
+  return Object.prototype.toString.call(value) === "[object URL]";
 }
 
 function isText(text: string): boolean {
@@ -49,7 +54,7 @@ function isText(text: string): boolean {
 }
 
 function isStored(value: unknown): boolean {
-  return typeof value === "string" || value instanceof URL || isBytes(value) || origins.has(value as object);
+  return typeof value === "string" || isUrl(value) || isBytes(value) || origins.has(value as object);
 }
 
 /** Tells an item of a list of runs from a message or a call. */

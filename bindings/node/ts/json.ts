@@ -1,5 +1,6 @@
 // Values to JSON and back. `JSON.stringify` alone would turn NaN into null, a Map into {} and a decimal into a string.
 
+import { isUtf8 } from "node:buffer";
 import { types } from "node:util";
 
 import { InputError, UpheldError } from "./errors.js";
@@ -79,12 +80,14 @@ class Writer {
 
   #object(value: object): string {
     const members = value as Members;
-    if (Array.isArray(value) || types.isSet(value)) return this.#list(value);
+    if (Array.isArray(value)) return `[${this.#items(value).join(",")}]`;
+    // Equal sets must be equal values, whatever the order that they were filled in.
+    if (types.isSet(value)) return `[${this.#items(value).sort().join(",")}]`;
     if (types.isMap(value)) return this.#map(this.#named(value));
-    if (isBytes(value)) return `"${Buffer.from(bytesOf(value)).toString("base64")}"`;
-    if (types.isTypedArray(value)) return this.#list(value);
+    if (isBytes(value)) return this.write(Buffer.from(bytesOf(value)).toString(isUtf8(bytesOf(value)) ? "utf8" : "base64"));
+    if (types.isTypedArray(value)) return `[${this.#items(value).join(",")}]`;
     if (types.isBoxedPrimitive(value)) return this.write(value.valueOf());
-    if (types.isDate(value)) return Number.isNaN(value.getTime()) ? this.#refuse("an invalid date") : this.write(value.toISOString());
+    if (types.isDate(value)) return this.write(value.toJSON() ?? this.#refuse("an invalid date"));
     if (types.isNativeError(value) || value instanceof Error) {
       return this.#map(Object.entries({ ...value, name: value.name, message: value.message }));
     }
@@ -101,8 +104,8 @@ class Writer {
     return this.#map(entries);
   }
 
-  #list(items: Iterable<unknown>): string {
-    return `[${Array.from(items, (item, index) => this.#at(index, item)).join(",")}]`;
+  #items(items: Iterable<unknown>): string[] {
+    return Array.from(items, (item, index) => this.#at(index, item));
   }
 
   #map(entries: [string, unknown][]): string {
@@ -113,7 +116,7 @@ class Writer {
   #named(map: ReadonlyMap<unknown, unknown>): [string, unknown][] {
     const named = new Map<string, unknown>();
     for (const [key, member] of map) {
-      if (!["string", "number", "bigint", "boolean"].includes(typeof key)) this.#refuse("a Map whose key is no string or number");
+      if (!["string", "number", "bigint"].includes(typeof key)) this.#refuse("a Map whose key is no string or number");
       if (named.has(String(key))) this.#refuse(`a Map with two keys that read \`${String(key)}\``);
       named.set(String(key), member);
     }
