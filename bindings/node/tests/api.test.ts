@@ -51,7 +51,8 @@ describe("a run", () => {
   it("is one, or each is judged", () => {
     const runs = [[refund("A")], [], [refund("A"), refund("A")]];
     expect(() => Run.load(runs)).toThrow(/expected one run, but the input holds 3/);
-    expect(statuses(once(runs))).toEqual(["pass", "pass", "hard_fail"]);
+    const rows = inspect(once(runs)).assertionResults.map((row) => `${row.run} ${row.status}`);
+    expect(rows).toEqual(["0 pass", "1 pass", "2 hard_fail"]);
   });
 
   it.each([["absent.json"], [""], [{}], [{ unknown: 1 }], [Buffer.from("{")], [[[refund("A")], { unknown: 1 }]], [Promise.resolve([])]])(

@@ -8,8 +8,8 @@ export type Verdict = "passed" | "not_evaluated" | "failed" | "error";
 export interface AssertionResult {
   /** The rule's id, or its statement. */
   readonly rule: string;
-  /** The run's id. */
-  readonly run: string;
+  /** The run's position in the report's `runs`. */
+  readonly run: number;
   readonly status: Status;
   readonly explanation: string;
   /** Whether the rule had something to judge. */
@@ -73,7 +73,7 @@ export class RunResult {
   readonly #text: string | undefined;
 
   /** @internal */
-  constructor(line: string) {
+  constructor(line: string, position: number) {
     const run = JSON.parse(line) as RunLine;
     this.id = run.id;
     this.source = run.source;
@@ -83,7 +83,7 @@ export class RunResult {
     this.#text = run.text;
     this.assertionResults = run.results.map(({ related = [], reason = null, records_from = null, ...row }) => ({
       ...row,
-      run: run.id,
+      run: position,
       related,
       reason,
       recordsFrom: records_from,
@@ -97,7 +97,7 @@ export class RunResult {
 
   /** Its failures, among the calls around them. */
   toString(): string {
-    return this.#text ?? `${this.source}  run ${this.id} passed`;
+    return this.#text ?? `${this.source}  run ${this.id || this.index} passed`;
   }
 
   /** @internal */
@@ -139,7 +139,8 @@ export class Report {
 
   /** In the order of the input. */
   get runs(): readonly RunResult[] {
-    return (this.#runs ??= this.#lines.split("\n").slice(0, -1).map((line) => new RunResult(line)));
+    this.#runs ??= this.#lines.split("\n").slice(0, -1).map((line, position) => new RunResult(line, position));
+    return this.#runs;
   }
 
   /** One for each rule of each run. */

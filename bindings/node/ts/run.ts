@@ -91,7 +91,7 @@ export class Run {
   toString(): string {
     const tools = this.calls.slice(0, 8).map(({ tool }) => tool);
     if (this.calls.length > tools.length) tools.push(`and ${this.calls.length - tools.length} more`);
-    return `Run(${this.id}: ${tools.join(", ") || "no calls"})`;
+    return `Run(${this.id || this.source}: ${tools.join(", ") || "no calls"})`;
   }
 
   /** @internal */
