@@ -91,7 +91,7 @@ pub(crate) fn unreadable_arguments(recording: &Recording, tools: &NameSet) -> Ve
                 message: format!(
                     "cannot read the arguments of call {position} (`{}`) in run {}: {}",
                     safe(&call.tool),
-                    safe(&recording.run.id),
+                    crate::render::run_name(recording),
                     unreadable.cause
                 ),
             })

@@ -70,8 +70,13 @@ pub(crate) fn run_heading(recording: &Recording, palette: Palette) -> String {
         0 => "a world, with no trace".to_owned(),
         traces => {
             let joined = if traces > 1 { format!(", joined from {traces} traces") } else { String::new() };
-            format!("run {}, {}{joined}", safe(&recording.run.id), counted(recording.run.calls().len(), "call"))
+            format!("run {}, {}{joined}", run_name(recording), counted(recording.run.calls().len(), "call"))
         }
     };
     format!("{strong}{}{strong:#}  {quiet}{facts}{quiet:#}", escaped(&recording.source))
+}
+
+/// A run's id, or else its position in its file, as many transcripts have no id.
+pub(crate) fn run_name(recording: &Recording) -> String {
+    if recording.run.id.is_empty() { format!("#{}", recording.index) } else { safe(&recording.run.id).to_string() }
 }

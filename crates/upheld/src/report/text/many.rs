@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use upheld_model::text::{counted, escaped, safe};
+use upheld_model::text::{counted, escaped};
 use upheld_rules::Status;
 
 use super::{write_cures, write_rule, write_why};
@@ -35,7 +35,7 @@ impl Digest {
             let is_known_reason = || examples.iter().any(|example| example.explanation == result.explanation);
             if examples.len() < EXAMPLES && !(result.status == Status::NotEvaluated && is_known_reason()) {
                 let call = result.calls.first().map(|call| format!(", call {call}")).unwrap_or_default();
-                let place = format!("{}, run {}{call}", escaped(&recording.source), safe(&recording.run.id));
+                let place = format!("{}, run {}{call}", escaped(&recording.source), crate::render::run_name(recording));
                 examples.push(Example { explanation: result.explanation.to_string(), place });
             }
         }
