@@ -87,7 +87,10 @@ impl<'a> Act<'a> {
     pub(crate) fn open_outcome(&self) -> Doubt {
         match self.outcome() {
             Outcome::Pending => format!("{self} has no recorded result").into(),
-            _ => format!("{self} returned, but nothing tells a failure from a success: set `failed_when`").into(),
+            _ => format!(
+                "{self} returned, but nothing tells a failure from a success: set `failed_when` or `refused_when`"
+            )
+            .into(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Feeds the events of one run to the monitors of a rule set.
 
+use hashbrown::HashMap;
 use upheld_model::{Call, Event, Gap, Message, Outcome, Role, Run, Text, Value};
 
 use crate::act::{Act, Started, Subject};
@@ -21,16 +22,24 @@ pub(crate) struct Engine<'r> {
     folder: Option<Text>,
     findings: Vec<Findings>,
     has_messages: bool,
+    /// What was settled at the start of each call that has not returned, by its position.
+    open: HashMap<usize, (Started, Vec<Answer>)>,
 }
 
 impl<'r> Engine<'r> {
     pub(crate) fn new(set: &'r RuleSet, folder: Option<Text>) -> Self {
-        Self { set, folder, findings: vec![Findings::default(); set.rules.len()], has_messages: false }
+        Self {
+            set,
+            folder,
+            findings: vec![Findings::default(); set.rules.len()],
+            has_messages: false,
+            open: HashMap::new(),
+        }
     }
 
     /// One with no findings, for the same run.
     pub(crate) fn fresh(&self) -> Self {
-        Self::new(self.set, self.folder.clone())
+        Self { open: self.open.clone(), ..Self::new(self.set, self.folder.clone()) }
     }
 
     /// `order` must grow from one event to the next, and start above 0.
@@ -41,18 +50,14 @@ impl<'r> Engine<'r> {
         match event {
             Event::Start(position, call) => {
                 let started = Started { order, outcome: outcome_of(&set.definitions, position, call) };
-                set.started.set_at(cells, NO_KEY, position, started);
                 let answers = self.start(cells, act(Subject::Call(position, call), started), false);
-                if !answers.is_empty() {
-                    set.answers.set_at(cells, NO_KEY, position, answers);
-                }
+                self.open.insert(position, (started, answers));
             }
             Event::Return(position, call) => {
-                let Some(mut started) = set.started.get_at(cells, NO_KEY, position) else { return };
+                let Some((mut started, answers)) = self.open.remove(&position) else { return };
                 if started.outcome == Outcome::Pending {
                     started.outcome = outcome_of(&set.definitions, position, call);
                 }
-                let answers = set.answers.get_at(cells, NO_KEY, position).unwrap_or_default();
                 self.returned(cells, &Act { answers: &answers, ..act(Subject::Call(position, call), started) });
             }
             Event::Message(message) => {

@@ -1,7 +1,6 @@
 use upheld_model::{Nanos, Value};
 
-use crate::act::Started;
-use crate::choose::{Answer, Doubt};
+use crate::choose::Doubt;
 use crate::effects::{Lookup, Tally, Total};
 use crate::records::{Census, Shelf};
 use crate::rules::concordance::Place;
@@ -55,8 +54,6 @@ cell_of! {
     Mark(Mark),
     Track(Track),
     Entry(Entry),
-    Started(Started),
-    Answers(Vec<Answer>),
     Census(Census),
     Shelf(Shelf),
     Tally(Tally),

@@ -21,10 +21,7 @@ pub use dependencies::Reads;
 use dependencies::{Dependencies, needs_of};
 pub use entries::RULE_KEYS;
 
-use crate::act::Started;
 use crate::catalogue::Prevention;
-use crate::cells::Slot;
-use crate::choose::Answer;
 use crate::definitions::Definitions;
 use crate::engine;
 use crate::monitor::Monitor;
@@ -41,8 +38,6 @@ pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) definitions: Definitions,
     pub(crate) near_names: NearNames,
-    pub(crate) started: Slot<Started>,
-    pub(crate) answers: Slot<Vec<Answer>>,
     needs: Needs,
 }
 
@@ -160,16 +155,14 @@ impl Builder {
     }
 
     pub fn finish(self) -> RuleSet {
-        let Context { mut slots, mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } =
-            self.context;
+        let Context { mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } = self.context;
         definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
         for condition in definitions.outcomes.conditions() {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
         }
         mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &self.rules);
-        let (started, answers) = (slots.next(false), slots.next(false));
-        RuleSet { rules: self.rules, definitions, near_names, started, answers, needs }
+        RuleSet { rules: self.rules, definitions, near_names, needs }
     }
 
     /// `source` is the text in which the statement's spans lie.
