@@ -14,7 +14,7 @@ pub(crate) struct Request {
 
 pub(crate) fn check(contract: &Contract, request: &Request, mut blobs: Blobs) -> Result<String, Error> {
     let world = request.world.as_ref().map(|world| world.read(contract, &mut blobs)).transpose()?;
-    let check = Check::new(contract).input(request.input.settings()?);
+    let check = Check::new(contract).every_rule().input(request.input.settings()?);
     let check = world.as_ref().map_or(check, |(name, world)| check.world(name, world));
     crate::written(|out| Ok(check.write(&request.input.sources(&mut blobs), Format::Explained, out).map(drop)?))
 }

@@ -94,7 +94,7 @@ describe("a chain", () => {
     expect(() => inspect(upheldExpect([]))).toThrow(/no rule/);
     expect(() => inspect(once(undefined))).toThrow(/neither a run nor a world/);
     expect(() => inspect(once(null))).toThrow(UsageError);
-    expect(() => inspect(once(undefined).world({ refunds: [] }).count("refunds", { equals: 0 }))).toThrow(/need one: tool_card/);
+    expect(inspect(once(undefined).world({ refunds: [] }).count("refunds", { equals: 0 })).status).toBe("not_evaluated");
     expect(() => inspect(once([], { failWhen: "true" }))).toThrow(ContractError);
     expect(() => upheldExpect().world({}).world({})).toThrow(/one world/);
   });

@@ -65,12 +65,12 @@ export class Contract {
     if (Array.isArray(traces) && traces.length === 0) {
       throw new InputError("the list holds no run; a run without calls is `{ calls: [] }`");
     }
-    return this.#report(await this.#engine.callAsync("check", ...requestOf(traces, options)), traces);
+    return this.#report(await this.#engine.callAsync("check", ...requestOf(traces, options)));
   }
 
   /** @internal */
   checkNow(traces: Traces | undefined, options: CheckOptions): Report {
-    return this.#report(this.#engine.call("check", ...requestOf(traces, options)), traces);
+    return this.#report(this.#engine.call("check", ...requestOf(traces, options)));
   }
 
   toString(): string {
@@ -86,13 +86,8 @@ export class Contract {
     return (this.#described ??= JSON.parse(this.#engine.call("describe", "{}")) as { name: string; rules: Rule[] });
   }
 
-  #report(reply: string, traces: Traces | undefined): Report {
+  #report(reply: string): Report {
     const report = new Report(reply);
-    if (traces === undefined) {
-      const judged = new Set(report.rules.map((tally) => tally.rule));
-      const unjudged = this.rules.map((rule) => rule.id).filter((id) => !judged.has(id));
-      if (unjudged.length > 0) throw new UsageError(`no run was given, and these rules need one: ${unjudged.join(", ")}`);
-    }
     const why = whyUnread({ errors: report.errors, notes: [...report.notes] }, report.summary.runs);
     if (why !== undefined) throw attach(new InputError(why), "report", report);
     return report;

@@ -12,7 +12,7 @@ from ._results import Report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
     from typing_extensions import Unpack
@@ -76,8 +76,6 @@ class Contract:
         request = _native.to_json({"input": input.request(blobs), "world": place})
         *lines, last = self._compiled.call("check", request, blobs).splitlines()
         totals = parse(last)
-        if lines and not input.sources:
-            lines = [_with_unjudged(self.rules, parse(lines[0]), totals)]
         report = Report(lines, totals)
         require_runs(totals["errors"], len(report), report)
         return report
@@ -96,25 +94,3 @@ class Contract:
 
 def stated(sections: Mapping[str, object]) -> dict[str, object]:
     return {key: value for key, value in sections.items() if value is not None}
-
-
-def _with_unjudged(rules: Iterable[str], run: dict[str, Any], totals: dict[str, Any]) -> bytes:
-    """On a world alone the engine leaves out the rules that read a run, and only notes it. Nobody reads notes in a
-    test that passed, so each such rule becomes a ``not_evaluated`` row."""
-    judged = {result["rule"]: (result, tally) for result, tally in zip(run["results"], totals["rules"], strict=True)}
-    counts = {"pass": 0, "soft_fail": 0, "not_evaluated": 1, "hard_fail": 0}
-    why = "it reads a run, and only a world was given"
-    unjudged = {"status": "not_evaluated", "applied": False, "reason": "missing_evidence", "explanation": why}
-    run["results"], totals["rules"], remarks = [], [], []
-    for rule in rules:
-        result, tally = judged.get(rule) or ({"rule": rule, **unjudged}, {"rule": rule, "applied": 0, **counts})
-        run["results"].append(result)
-        totals["rules"].append(tally)
-        if rule not in judged:
-            remarks.append(f"? {rule}  not evaluated\n  {why}")
-    if remarks:
-        run["text"] = "\n\n".join(filter(None, [run.get("text"), *remarks]))
-        if run["status"] != "hard_fail":
-            run["status"] = totals["verdict"] = "not_evaluated"
-            totals["summary"] = counts
-    return _native.to_json(run)

@@ -37,6 +37,20 @@ pub struct RuleResult {
     pub records_from: Option<RecordSource>,
 }
 
+impl RuleResult {
+    pub fn not_evaluated(why: &'static str) -> Self {
+        Self {
+            status: Status::NotEvaluated,
+            applied: false,
+            explanation: why.into(),
+            reason: Some("missing_evidence"),
+            calls: Vec::new(),
+            related: Vec::new(),
+            records_from: None,
+        }
+    }
+}
+
 impl Status {
     pub fn name(self) -> &'static str {
         match self {

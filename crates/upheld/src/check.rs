@@ -1,5 +1,6 @@
 //! Holds the runs of some sources to a contract.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub struct Check<'a> {
     contract: &'a Contract,
     world: Option<(&'a str, &'a World)>,
     input: Input<'a>,
+    judges_every_rule: bool,
 }
 
 /// A run, and what each rule made of it.
@@ -44,7 +46,7 @@ pub enum CheckError {
 
 impl<'a> Check<'a> {
     pub fn new(contract: &'a Contract) -> Self {
-        Self { contract, world: None, input: Input::default() }
+        Self { contract, world: None, input: Input::default(), judges_every_rule: false }
     }
 
     /// Has the effect rules read `world`, which reports call `name`. With no source, they alone are judged.
@@ -56,6 +58,12 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn input(self, input: Input<'a>) -> Self {
         Self { input, ..self }
+    }
+
+    /// On a world with no source, reports the rules that read a run as `not_evaluated`, and does not leave them out.
+    #[must_use]
+    pub fn every_rule(self) -> Self {
+        Self { judges_every_rule: true, ..self }
     }
 
     /// Keeps every run and result. [`Check::write`] and [`Check::render`] hold a batch at a time.
@@ -137,9 +145,11 @@ impl<'a> Check<'a> {
         stream: &mut Stream<'_, R>,
     ) -> io::Result<Summary<'a>> {
         let all = self.contract.rules();
-        let judged = checker.world_results().into_iter();
-        let (rules, results): (Vec<&Rule>, Vec<RuleResult>) =
-            judged.filter_map(|(index, result)| Some((all.get(index)?, result))).unzip();
+        let mut judged: BTreeMap<_, _> = checker.world_results().into_iter().collect();
+        let unjudged =
+            || self.judges_every_rule.then(|| RuleResult::not_evaluated("it reads a run, and only a world was given"));
+        let with_result = |(index, rule)| Some((rule, judged.remove(&index).or_else(unjudged)?));
+        let (rules, results): (Vec<&Rule>, Vec<RuleResult>) = all.iter().enumerate().filter_map(with_result).unzip();
         let mut remarks = Remarks::default();
         if let left_out @ 1.. = all.len() - rules.len() {
             remarks.notes.push(format!("no trace was given, so {} went unjudged", counted(left_out, "rule")));
