@@ -17,13 +17,15 @@ pub struct Memory {
     tables: Vec<Table>,
     /// The positions of the keyed cells whose index is above 0, by slot, key and index.
     later: HashMap<[usize; 3], usize>,
-    keyed: Arena,
+    arena: Arena,
 }
 
+/// Positions in the arena, counted from 1.
 #[derive(Debug, Default)]
 struct Table {
-    unkeyed: Vec<Cell>,
-    /// The position of each key's first cell, counted from 1.
+    /// By index.
+    unkeyed: Vec<usize>,
+    /// Of each key's first cell.
     firsts: Vec<usize>,
 }
 
@@ -47,10 +49,10 @@ impl Cells for Memory {
     fn read(&self, Address { slot, key, index, .. }: Address<'_>) -> Option<Cow<'_, Cell>> {
         let table = self.tables.get(slot)?;
         let cell = match (key, index) {
-            (Value::Null, _) => table.unkeyed.get(index),
+            (Value::Null, _) => self.arena.get(*table.unkeyed.get(index)?),
             _ if table.firsts.is_empty() && index == 0 => None,
-            (_, 0) => self.keyed.get(*table.firsts.get(self.keys.find(key)?)?),
-            _ => self.keyed.get(*self.later.get(&[slot, self.keys.find(key)?, index])?),
+            (_, 0) => self.arena.get(*table.firsts.get(self.keys.find(key)?)?),
+            _ => self.arena.get(*self.later.get(&[slot, self.keys.find(key)?, index])?),
         };
         cell.map(Cow::Borrowed)
     }
@@ -58,14 +60,14 @@ impl Cells for Memory {
     fn write(&mut self, Address { slot, key, index, .. }: Address<'_>) -> &mut Cell {
         let table = grown_to(&mut self.tables, slot);
         if key.is_null() {
-            return grown_to(&mut table.unkeyed, index);
+            return self.arena.at(grown_to(&mut table.unkeyed, index));
         }
         let number = self.keys.find(key).unwrap_or_else(|| self.keys.add(key));
         let position = match index {
             0 => grown_to(&mut table.firsts, number),
             _ => self.later.entry([slot, number, index]).or_default(),
         };
-        self.keyed.at(position)
+        self.arena.at(position)
     }
 }
 
