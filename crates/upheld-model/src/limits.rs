@@ -12,6 +12,9 @@ pub const NESTING: usize = 128;
 /// Values that the aliases of one YAML document may expand to.
 pub const ALIASED_VALUES: usize = 100_000;
 
+/// Bytes in the strings and keys of an Open Agent Contracts document, with its aliases expanded.
+pub const ALIASED_BYTES: usize = 16 << 20;
+
 /// Tool calls in one run.
 pub const CALLS: usize = 10_000_000;
 

@@ -1,0 +1,3 @@
+//! Open Agent Contracts documents: files, folders and reports.
+
+pub use upheld_aoc::*;
