@@ -4,6 +4,7 @@
 refunded an order twice. ``Contract.load(path).check(traces)`` judges many runs at once.
 """
 
+from ._capture import Capture, capture
 from ._chain import Chain, expect
 from ._contract import Contract
 from ._errors import (
@@ -25,6 +26,7 @@ __version__ = _VERSION
 
 __all__ = [
     "Call",
+    "Capture",
     "Chain",
     "Contract",
     "ContractError",
@@ -43,6 +45,7 @@ __all__ = [
     "RunResult",
     "UpheldError",
     "UsageError",
+    "capture",
     "evaluate",
     "expect",
     "inspect",
