@@ -1,3 +1,4 @@
+export { capture, type CaptureOptions } from "./capture.js";
 export { Chain, evaluate, type ExpectOptions, inspect, upheldExpect } from "./chain.js";
 export { type CheckOptions, Contract, type Rule } from "./contract.js";
 export {
