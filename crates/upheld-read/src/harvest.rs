@@ -48,6 +48,8 @@ pub(crate) struct Harvester<'o> {
     seen: Seen,
     /// An offset in the block, and its line.
     counted: (usize, usize),
+    /// Where that line ends.
+    line_end: usize,
 }
 
 /// How much had been found at some moment.
@@ -68,6 +70,7 @@ impl<'o> Harvester<'o> {
             found,
             document_start: 0,
             counted: (0, 1),
+            line_end: 0,
         }
     }
 
@@ -118,14 +121,22 @@ impl<'o> Harvester<'o> {
     /// The line of an offset in the block. It counts on from the offset that it was last asked for.
     pub(crate) fn line_at(&mut self, block: &[u8], offset: usize) -> usize {
         let (last, line) = self.counted;
+        // An export is one long line of many spans.
+        if (last..=self.line_end).contains(&offset) {
+            return line;
+        }
+        let counted_from = self.line_end;
+        let rest = block.get(offset..).unwrap_or_default();
+        self.line_end = offset + memchr::memchr(b'\n', rest).unwrap_or(rest.len());
         let breaks = |range| block.get(range).map_or(0, |bytes| memchr::memchr_iter(b'\n', bytes).count());
-        self.counted = (offset, if offset < last { line - breaks(offset..last) } else { line + breaks(last..offset) });
+        self.counted =
+            (offset, if offset < last { line - breaks(offset..last) } else { line + breaks(counted_from..offset) });
         self.counted.1
     }
 
     pub(crate) fn finish(&mut self, block: &[u8]) -> Harvest {
         let lines = self.line_at(block, block.len()) - 1;
-        self.counted = (0, 1);
+        (self.counted, self.line_end) = ((0, 1), 0);
         let Harvest { batch, finds, errors, .. } = &mut self.found;
         Harvest { batch: batch.take(), finds: mem::take(finds), errors: mem::take(errors), lines }
     }

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use jiter::{Jiter, Peek};
 
-use super::{JsonError, JsonErrorKind};
+use super::{JsonError, JsonErrorKind, strings};
 use crate::{Map, Text, Value, limits};
 
 /// The kind of the next value.
@@ -140,7 +140,10 @@ impl<'a> Cursor<'a> {
     pub fn raw(&mut self) -> Result<Raw<'a>, JsonError> {
         let peek = self.jiter.peek().map_err(JsonError::after(self.base))?;
         let start = self.offset();
-        self.jiter.known_skip(peek).map_err(JsonError::after(self.base))?;
+        match strings::length(self.text.as_bytes().get(start..).unwrap_or_default()) {
+            Some(length) => self.seek(start + length),
+            None => self.jiter.known_skip(peek).map_err(JsonError::after(self.base))?,
+        }
         Ok(Raw(self.text.get(start..self.offset()).unwrap_or_default()))
     }
 

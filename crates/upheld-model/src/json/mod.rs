@@ -5,6 +5,7 @@
 
 mod cursor;
 mod error;
+mod strings;
 mod surrogates;
 
 pub use cursor::{Cursor, Kind, Raw};
