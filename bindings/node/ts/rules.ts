@@ -213,6 +213,8 @@ export interface ToolCallSatisfiesOptions {
 }
 
 export interface ToolArgsValidOptions {
+  /** The calls to judge, if not all. */
+  readonly tool?: Tools | undefined;
   /** Only calls of the first tool of which this is true. */
   readonly when?: string | undefined;
   /** Only calls of the first tool that ended this way. `failed` includes refused. */

@@ -573,6 +573,7 @@ class Rules:
     def tool_args_valid(
         self,
         *,
+        tool: Names | None = None,
         when: str | None = None,
         outcome: Literal["any", "not_refused", "succeeded", "failed"] | None = None,
         agent: str | None = None,
@@ -586,12 +587,14 @@ class Rules:
             tool_args_valid()
 
         Args:
+            tool: The calls to judge, if not all.
             when: Only calls of the first tool of which this is true.
             outcome: Only calls of the first tool that ended this way. `failed` includes refused.
             agent: Only calls made by this agent.
             soft: Report a violation as `soft_fail`.
         """
         options = {
+            "tool": tool,
             "when": when,
             "outcome": outcome,
             "agent": agent,

@@ -22,7 +22,8 @@ pub use number::{Number, NumberError};
 pub use path::{Path, PathError, Segment};
 pub use pattern::{NamePattern, NameSet};
 pub use run::{
-    Call, Event, Gap, Message, Nanos, Outcome, Payload, Role, Run, Spent, Step, StepKind, Turn, Unreadable, Usage,
+    Approval, Call, Event, Gap, Message, Nanos, Outcome, Payload, Role, Run, Spent, Step, StepKind, Turn, Unreadable,
+    Usage,
 };
 pub use value::{Map, Text, Value};
 pub use world::World;

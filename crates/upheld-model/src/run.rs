@@ -63,6 +63,20 @@ pub struct Call {
     pub turn: Option<Turn>,
     pub started: Option<Nanos>,
     pub ended: Option<Nanos>,
+    /// `None` where the source cannot say, as only a guard's ledger can.
+    pub approval: Option<Arc<Approval>>,
+}
+
+/// What people were shown of a call, and what they allowed, before it ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Approval {
+    pub is_previewed: bool,
+    /// How many different people approved it.
+    pub approvers: u64,
+    /// Whether they all did so outside the agent's own channel.
+    pub is_out_of_band: bool,
+    /// The ids of the rules that they let it break.
+    pub waived: Vec<Text>,
 }
 
 /// Arguments, a result or an output. Unrecorded is not the same as JSON `null`.

@@ -1,6 +1,6 @@
 //! What a condition can read of a call, and of the run before it.
 
-use upheld_model::{Outcome, StepKind, Text, Value};
+use upheld_model::{Map, Outcome, StepKind, Text, Value};
 
 use crate::act::{Act, Subject};
 use crate::cells::{Cells, NO_KEY};
@@ -12,7 +12,7 @@ use crate::records::{Suppositions, View};
 /// What `failed_when` and `refused_when` may read.
 pub(crate) const OF_A_RESULT: [&str; 5] = ["tool", "args", "agent", "result", "result_text"];
 /// What every other condition may read too.
-pub(crate) const OF_A_RUN: [&str; 5] = ["outcome", "user", "turn", "now", "text"];
+pub(crate) const OF_A_RUN: [&str; 6] = ["approval", "outcome", "user", "turn", "now", "text"];
 
 /// The contract and the folder that a run is judged in.
 #[derive(Clone, Copy)]
@@ -86,6 +86,22 @@ impl ActScope<'_> {
         }
     }
 
+    fn approval(&self) -> Result<Value, Doubt> {
+        let Some(approval) = self.act.call().and_then(|call| call.approval.as_deref()) else {
+            return Err(format!(
+                "{} needs a receipt of what a person saw or approved, which only a guard's ledger holds",
+                self.act
+            )
+            .into());
+        };
+        let members = [
+            ("previewed", approval.is_previewed.into()),
+            ("approvers", approval.approvers.into()),
+            ("out_of_band", approval.is_out_of_band.into()),
+        ];
+        Ok(Map::from_iter(members).into())
+    }
+
     fn text(&self) -> Option<Text> {
         if let Subject::Message(message) = self.act.subject { message.text.clone() } else { None }
     }
@@ -108,6 +124,7 @@ impl Scope for ActScope<'_> {
                 Outcome::Returned | Outcome::Pending => return Err(act.open_outcome()),
                 outcome => outcome.name().into(),
             },
+            "approval" => self.approval()?,
             "user" => self.user()?,
             "text" => self.recorded("text", self.text())?,
             "turn.calls" => self.recorded("turn", turn.map(|turn| turn.calls as u64))?,

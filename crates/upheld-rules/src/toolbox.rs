@@ -51,6 +51,10 @@ impl Toolbox {
         if tools.is_empty() { Err(EXPECTED.into()) } else { Ok(Self(tools)) }
     }
 
+    pub fn new(tools: Vec<Tool>) -> Self {
+        Self(tools)
+    }
+
     pub fn tools(&self) -> &[Tool] {
         &self.0
     }

@@ -28,7 +28,7 @@ mod summary;
 mod world;
 
 pub use check::{Check, CheckError, CheckedRun};
-pub use contract::{Contract, ContractBuilder, ContractError, Place, Problem};
+pub use contract::{BoundAction, Contract, ContractBuilder, ContractError, Place, Problem};
 pub use input::{Input, Progress, Remarks};
 pub use render::Palette;
 pub use report::{Format, Renderer, Report};

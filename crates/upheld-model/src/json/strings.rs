@@ -12,7 +12,7 @@ pub(super) fn length(text: &[u8]) -> Option<usize> {
     let (mut start, mut starts_escaped) = (0, 0);
     loop {
         let rest = inside.get(start..)?;
-        let block = u8x32::new(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
+        let block = u8x32::from_array(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
         let [quotes, backslashes] = [b'"', b'\\'].map(|byte| block.simd_eq(u8x32::splat(byte)).to_bitmask());
         let controls = block.min(u8x32::splat(0x1f)).simd_eq(block).to_bitmask();
         let escaped = escaped_bytes(backslashes, &mut starts_escaped);

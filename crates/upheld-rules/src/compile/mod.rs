@@ -22,6 +22,7 @@ use dependencies::{Dependencies, needs_of};
 pub use entries::RULE_KEYS;
 
 use crate::catalogue::Prevention;
+use crate::choose::Target;
 use crate::definitions::Definitions;
 use crate::engine;
 use crate::monitor::Monitor;
@@ -128,6 +129,24 @@ impl Builder {
             Ok(rules) => problems.extend(rules.iter().filter_map(|rule| self.entry(rule, source).err())),
             Err(problem) => problems.push(problem),
         }
+        problems
+    }
+
+    /// Defines a group, which may be empty, before the contract's own.
+    pub fn group(&mut self, name: &str, tools: impl IntoIterator<Item = NamePattern>) {
+        self.context.groups.insert(name.into(), tools.into_iter().map(Target::Tool).collect());
+    }
+
+    /// Fails if the contract's `tools` lack a tool that another part of it names.
+    pub fn mention(&mut self, tool: &Node) -> Result<NamePattern, Diagnostic> {
+        self.context.mention(tool.string()?, &tool.span)
+    }
+
+    /// Adds items of `rules` that were derived from another document, and that name the tools of its own `toolbox`.
+    pub fn derived(&mut self, entries: &[Node], toolbox: Toolbox) -> Vec<Diagnostic> {
+        let own = self.context.toolbox.replace(toolbox);
+        let problems = entries.iter().filter_map(|entry| self.entry(entry, "").err()).collect();
+        self.context.toolbox = own;
         problems
     }
 

@@ -1,9 +1,9 @@
 use foldhash::HashMap;
 use upheld_model::text::safe;
-use upheld_model::{Diagnostic, NamePattern, NameSet, Text};
+use upheld_model::{Diagnostic, NamePattern, Text};
 
 use crate::act::Act;
-use crate::catalogue::{Built, CHOOSING, Family, Prevention, RuleKind};
+use crate::catalogue::{Built, CHOOSING, Family, Param, ParamKind, Prevention, RuleKind};
 use crate::choose::{Doubt, Selector};
 use crate::compile::Compiler;
 use crate::findings::Fault;
@@ -17,7 +17,7 @@ pub(crate) const RULE: RuleKind = RuleKind {
     example: "tool_args_valid()",
     family: Family::Trace,
     prevention: Prevention::Prevents,
-    params: &[],
+    params: &[Param::keyword("tool", ParamKind::Tools, "The calls to judge, if not all.")],
     options: CHOOSING,
     wire: &[("check", "tool_args_valid")],
     build,
@@ -41,8 +41,9 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
         let lack = Diagnostic::new("no-schemas", compiler.statement.span_of(""), message);
         return Err(lack.with_help("name a file of tool definitions in the contract, as in `tools: tools.json`"));
     }
-    compiler.needs().args = NameSet::everything();
-    Ok(Box::new(ArgsValid { calls: compiler.all()?, schemas }))
+    let calls = if compiler.statement.value("tool").is_some() { compiler.first("tool") } else { compiler.all() }?;
+    compiler.needs().args.extend(calls.patterns().cloned());
+    Ok(Box::new(ArgsValid { calls, schemas }))
 }
 
 impl ArgsValid {

@@ -23,11 +23,14 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
+pub(crate) fn text(path: &Path) -> io::Result<String> {
+    String::from_utf8(read(path)?).map_err(io::Error::other)
+}
+
 /// A JSON or YAML file that a contract names. Several JSON values, such as the pages of a listing, make a list.
 pub(super) fn document(path: &Path) -> Result<Value, String> {
     let name = safe(&path.to_string_lossy()).into_owned();
-    let text = read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
-    let text = text.map_err(|error| format!("{name}: {error}"))?;
+    let text = text(path).map_err(|error| format!("{name}: {error}"))?;
     if let Ok(values) = json_values(&text) {
         return Ok(values);
     }
@@ -65,7 +68,7 @@ pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
 }
 
 pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    [VERSION_KEY, NAME_KEY, super::spans::KEY, super::tools::KEY].iter().chain(SECTIONS).copied()
+    [VERSION_KEY, NAME_KEY, super::spans::KEY, super::tools::KEY, super::actions::KEY].iter().chain(SECTIONS).copied()
 }
 
 /// The contract's name, and every problem of the top level.

@@ -1,5 +1,6 @@
 //! Contracts: from files and statements to a checked, immutable set of rules.
 
+mod actions;
 mod error;
 mod file;
 mod listing;
@@ -10,10 +11,13 @@ mod tools;
 
 use std::path::Path;
 
+use upheld_model::yaml::Node;
 use upheld_model::{Diagnostic, Text, limits, yaml};
 use upheld_read::SpanMapping;
 use upheld_rules::{Builder, Rule, RuleSet};
 
+use actions::Actions;
+pub use actions::BoundAction;
 pub use error::{ContractError, Place, Problem};
 
 /// The rules that an agent is held to. There is at least one.
@@ -21,6 +25,7 @@ pub struct Contract {
     name: Option<Text>,
     rule_set: RuleSet,
     spans: Vec<SpanMapping>,
+    actions: Vec<BoundAction>,
 }
 
 /// Gathers rules from files and statements, and every problem in them.
@@ -29,6 +34,7 @@ pub struct ContractBuilder {
     name: Option<Text>,
     rules: Builder,
     spans: Vec<SpanMapping>,
+    actions: Vec<BoundAction>,
     statements: usize,
     /// The document to blame if there is no rule.
     document: Option<String>,
@@ -42,7 +48,15 @@ impl Contract {
 
     pub fn builder() -> ContractBuilder {
         let error = ContractError::default();
-        ContractBuilder { name: None, rules: Builder::new(), spans: Vec::new(), statements: 0, document: None, error }
+        ContractBuilder {
+            name: None,
+            rules: Builder::new(),
+            spans: Vec::new(),
+            actions: Vec::new(),
+            statements: 0,
+            document: None,
+            error,
+        }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -56,6 +70,11 @@ impl Contract {
     /// How to read in-house instrumentation.
     pub fn spans(&self) -> &[SpanMapping] {
         &self.spans
+    }
+
+    /// The actions of its AOC document.
+    pub fn actions(&self) -> &[BoundAction] {
+        &self.actions
     }
 
     pub(crate) fn rule_set(&self) -> &RuleSet {
@@ -91,18 +110,7 @@ impl ContractBuilder {
             return self;
         }
         let mut diagnostics = match yaml::parse(text).and_then(|root| file::check_version(&root).map(|()| root)) {
-            Ok(root) => {
-                let (title, mut diagnostics) = file::heading(&root);
-                self.name = self.name.or(title);
-                diagnostics.extend(spans::read(&root).map(|spans| self.spans.extend(spans)).err());
-                diagnostics
-                    .extend(tools::read(&root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
-                if let Ok(folder) = std::path::absolute(folder.join(".")) {
-                    self.rules.folder(folder.to_string_lossy().into());
-                }
-                diagnostics.extend(self.rules.sections(&root, text));
-                diagnostics
-            }
+            Ok(root) => self.sections(&root, text, folder),
             Err(diagnostic) => vec![diagnostic],
         };
         if diagnostics.iter().any(|diagnostic| diagnostic.code == "invalid-tools") {
@@ -114,6 +122,24 @@ impl ContractBuilder {
         }
         self.document = Some(name.to_owned());
         self
+    }
+
+    fn sections(&mut self, root: &Node, text: &str, folder: &Path) -> Vec<Diagnostic> {
+        let (title, mut problems) = file::heading(root);
+        self.name = self.name.take().or(title);
+        problems.extend(spans::read(root).map(|spans| self.spans.extend(spans)).err());
+        problems.extend(tools::read(root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
+        if let Ok(folder) = std::path::absolute(folder.join(".")) {
+            self.rules.folder(folder.to_string_lossy().into());
+        }
+        let actions = Actions::read(root, folder, &mut self.rules, &mut self.error);
+        let actions = actions.map_err(|problem| problems.push(problem)).unwrap_or_default();
+        problems.extend(self.rules.sections(root, text));
+        if let Some(actions) = actions {
+            problems.extend(actions.add_rules(&mut self.rules));
+            self.actions.extend(actions.bound);
+        }
+        problems
     }
 
     /// Adds one rule, as a statement or as the JSON of its wire form.
@@ -142,7 +168,7 @@ impl ContractBuilder {
             self.error.add(name, "no-rules", "the contract has no rule, so it would pass anything".into(), Some(help));
         }
         if self.error.problems().is_empty() {
-            Ok(Contract { name: self.name, spans: self.spans, rule_set })
+            Ok(Contract { name: self.name, spans: self.spans, actions: self.actions, rule_set })
         } else {
             Err(self.error)
         }

@@ -24,6 +24,24 @@ properties:
   spans:
     description: The attribute names of in-house instrumentation.
     anyOf: [{$ref: "#/$defs/spans"}, {type: array, items: {$ref: "#/$defs/spans"}}]
+  aoc:
+    description: An Open Agent Contracts document whose actions the runs are held to.
+    type: [string, object]
+    required: [file]
+    additionalProperties: false
+    properties:
+      file: {type: string}
+      bind:
+        description: How an action's calls look, by the action's id.
+        type: object
+        additionalProperties:
+          type: object
+          additionalProperties: false
+          properties:
+            tool: {description: The tools that perform it., $ref: "#/$defs/words"}
+            subject: {description: The argument that keys its cooldown., type: string}
+            amount: {description: The argument that its two_key threshold is compared with., type: string}
+            scope: {description: Whether its cooldown holds in one run or across all., enum: [run, all]}
   rules:
     type: array
     items: {anyOf: [{$ref: "#/$defs/statement"}, {$ref: "#/$defs/rule"}]}
