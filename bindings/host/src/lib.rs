@@ -3,6 +3,7 @@
 //! A binding converts values and nothing else, so both languages give the same results and the same errors.
 //! `README.md` beside this crate specifies the requests and replies.
 
+mod aoc;
 mod check;
 mod contract;
 mod error;
@@ -20,6 +21,8 @@ pub type Blobs = Vec<Vec<u8>>;
 /// Answers a request that needs no contract.
 pub fn call(operation: &str, request: &str, blobs: Blobs) -> Result<String, Error> {
     match operation {
+        "aoc_normalize" => aoc::normalize(parse(request)?),
+        "aoc_validate" => aoc::validate(parse(request)?),
         "rule" => rule::describe(request),
         "show" => input::show(None, &parse(request)?, blobs),
         _ => Err(Error::unknown(operation)),

@@ -1,4 +1,5 @@
 export { capture, type CaptureOptions } from "./capture.js";
+export * as aoc from "./aoc.js";
 export { Chain, evaluate, type ExpectOptions, inspect, upheldExpect } from "./chain.js";
 export { type CheckOptions, Contract, type Rule } from "./contract.js";
 export {

@@ -4,6 +4,7 @@
 refunded an order twice. ``Contract.load(path).check(traces)`` judges many runs at once.
 """
 
+from . import aoc
 from ._capture import Capture, capture
 from ._chain import Chain, expect
 from ._contract import Contract
@@ -46,6 +47,7 @@ __all__ = [
     "UpheldError",
     "UsageError",
     "capture",
+    "aoc",
     "evaluate",
     "expect",
     "inspect",

@@ -39,6 +39,9 @@ enum Command {
     Show(commands::show::Args),
     /// Check a contract alone, and list its rules
     Lint(commands::lint::Args),
+    /// Work with Open Agent Contracts documents
+    #[command(subcommand)]
+    Aoc(commands::aoc::Command),
 }
 
 /// Runs the program, and gives its exit code. The first argument is its name.
@@ -48,6 +51,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             Command::Check(args) => commands::check::run(&args),
             Command::Show(args) => commands::show::run(&args),
             Command::Lint(args) => commands::lint::run(&args),
+            Command::Aoc(command) => commands::aoc::run(&command),
         };
     let verdict = outcome.unwrap_or_else(|failure| {
         terminal::tell(|palette| failure.render(palette) + "\n");

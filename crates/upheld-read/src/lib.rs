@@ -28,7 +28,7 @@ use upheld_model::{Needs, Run, Text};
 
 pub use error::ReadError;
 pub use formats::InputFormat;
-pub use source::{Source, total_bytes};
+pub use source::{Source, files_below, has_extension, total_bytes};
 pub use spans::SpanMapping;
 pub use world::read_world;
 

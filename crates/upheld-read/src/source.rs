@@ -65,16 +65,23 @@ pub(crate) fn expand<'a>(sources: &'a [Source], reading: &mut Reading) -> Vec<Fi
     files
 }
 
+/// The files below a folder that are not hidden, in the order of their names.
+pub fn files_below(folder: &Path) -> impl Iterator<Item = Result<PathBuf, ReadError>> {
+    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())).filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+        Err(error) => Some(Err(ReadError::new(&folder.to_string_lossy(), error))),
+    })
+}
+
 fn files_in(folder: &Path, reading: &mut Reading) -> Vec<File<'static>> {
     let name = folder.to_string_lossy();
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let (mut files, mut others) = (Vec::new(), Vec::new());
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
-        match entry {
-            Ok(entry) if !entry.file_type().is_file() => {}
-            Ok(entry) if has_extension(entry.path(), &EXTENSIONS) => files.push(File::at(entry.into_path())),
-            Ok(entry) => others.push(safe(&entry.file_name().to_string_lossy()).into_owned()),
-            Err(error) => reading.errors.push(ReadError::new(&name, error)),
+    for path in files_below(folder) {
+        match path {
+            Ok(path) if has_extension(&path, &EXTENSIONS) => files.push(File::at(path)),
+            Ok(path) => others.push(safe(&path.file_name().unwrap_or_default().to_string_lossy()).into_owned()),
+            Err(error) => reading.errors.push(error),
         }
     }
     let wanted = format!(".{}", EXTENSIONS.join(", ."));
@@ -91,7 +98,8 @@ pub(crate) fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }
 
-pub(crate) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+/// Whether a file is named with one of `extensions`, in any case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+pub(crate) mod aoc;
 pub(crate) mod check;
 pub(crate) mod lint;
 pub(crate) mod show;

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a test's helpers fail it by panicking")]
 
 mod actions;
+mod aoc;
 mod bad_input;
 mod check;
 mod docs;

@@ -1,3 +1,9 @@
 //! Open Agent Contracts documents: files, folders and reports.
 
+mod file;
+mod render;
+mod validation;
+
+pub use file::DocumentFile;
 pub use upheld_aoc::*;
+pub use validation::Validation;

@@ -12,7 +12,7 @@ use crate::Palette;
 use crate::render::json;
 
 /// Problems that are spelled out. The rest are counted.
-const LISTED: usize = 50;
+pub(crate) const LISTED: usize = 50;
 /// Characters of a line that are shown before the underlined part, in it, and after it.
 const EXCERPT_CHARS: usize = 100;
 
@@ -56,10 +56,8 @@ impl ContractError {
 
     /// Each problem, with its source line underlined.
     pub fn render(&self, palette: Palette) -> String {
-        let renderer = if palette == Palette::PLAIN { Renderer::plain() } else { Renderer::styled() };
-        // Excerpts are bounded already, and must not be cut a second time.
-        let renderer = renderer.term_width(usize::from(u16::MAX));
-        let mut blocks: Vec<String> = self.problems.iter().map(|problem| problem.render(&renderer)).collect();
+        let mut blocks: Vec<String> =
+            self.problems.iter().map(|problem| problem.render(Level::ERROR, palette)).collect();
         if self.omitted > 0 {
             blocks.push(format!("and {}", counted(self.omitted, "more error")));
         }
@@ -74,7 +72,7 @@ impl ContractError {
         self.problems.push(Problem { source: source.into(), place: None, code, message, help: help.map(Into::into) });
     }
 
-    pub(super) fn add_at(&mut self, source: &str, text: &str, diagnostic: Diagnostic) {
+    pub(crate) fn add_at(&mut self, source: &str, text: &str, diagnostic: Diagnostic) {
         if self.problems.len() >= LISTED {
             self.omitted += 1;
             return;
@@ -101,8 +99,11 @@ impl fmt::Display for ContractError {
 impl std::error::Error for ContractError {}
 
 impl Problem {
-    fn render(&self, renderer: &Renderer) -> String {
-        let title = Level::ERROR.primary_title(escaped(&self.message)).id(self.code);
+    pub(crate) fn render(&self, level: Level<'_>, palette: Palette) -> String {
+        let renderer = if palette == Palette::PLAIN { Renderer::plain() } else { Renderer::styled() };
+        // Excerpts are bounded already, and must not be cut a second time.
+        let renderer = renderer.term_width(usize::from(u16::MAX));
+        let title = level.primary_title(escaped(&self.message)).id(self.code);
         let origin = Origin::path(escaped(&self.source));
         let group = match &self.place {
             None => title.element(origin),
@@ -123,7 +124,7 @@ impl Problem {
 
 impl Place {
     /// A span of several lines is underlined on its first.
-    pub(super) fn of(text: &str, span: &Span) -> Self {
+    pub(crate) fn of(text: &str, span: &Span) -> Self {
         // An error at the very end belongs to the last line that has anything on it.
         let start = text.floor_char_boundary(span.start.min(text.trim_end().len()));
         let (earlier, later) = text.split_at(start);

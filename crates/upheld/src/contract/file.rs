@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::string::FromUtf8Error;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use upheld_model::json::{Cursor, JsonError};
@@ -17,10 +18,21 @@ const VERSION_KEY: &str = "upheld";
 const NAME_KEY: &str = "name";
 
 pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = read_start(path)?;
+    if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// All of a file that is within the limit, or else one byte more than the limit.
+pub(crate) fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
     let mut bytes = Vec::new();
     decoded.take(limits::CONTRACT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
+    Ok(bytes)
+}
+
+pub(crate) fn not_utf8(error: &FromUtf8Error) -> Diagnostic {
+    let at = error.utf8_error().valid_up_to();
+    Diagnostic::new("encoding", at..at, "this is not UTF-8 text").with_help("save the file as UTF-8")
 }
 
 pub(crate) fn text(path: &Path) -> io::Result<String> {

@@ -2,7 +2,7 @@
 
 mod actions;
 mod error;
-mod file;
+pub(crate) mod file;
 mod listing;
 mod quoting;
 mod schema;
@@ -18,6 +18,7 @@ use upheld_rules::{Builder, Rule, RuleSet};
 
 use actions::Actions;
 pub use actions::BoundAction;
+pub(crate) use error::LISTED;
 pub use error::{ContractError, Place, Problem};
 
 /// The rules that an agent is held to. There is at least one.
@@ -89,10 +90,7 @@ impl ContractBuilder {
         match file::read(path.as_ref()).map(String::from_utf8) {
             Ok(Ok(text)) => return self.text_in(&name, &text, path.as_ref().parent().unwrap_or(Path::new(""))),
             Ok(Err(error)) => {
-                let at = error.utf8_error().valid_up_to();
-                let invalid = Diagnostic::new("encoding", at..at, "this is not UTF-8 text");
-                let text = String::from_utf8_lossy(error.as_bytes());
-                self.error.add_at(&name, &text, invalid.with_help("save the file as UTF-8"));
+                self.error.add_at(&name, &String::from_utf8_lossy(error.as_bytes()), file::not_utf8(&error));
             }
             Err(error) => self.error.add(&name, "unreadable", format!("cannot read the contract: {error}"), None),
         }

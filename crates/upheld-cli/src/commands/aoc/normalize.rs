@@ -1,0 +1,42 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use upheld::Verdict;
+use upheld::aoc::{DocumentFile, Syntax};
+
+use crate::commands::Failure;
+use crate::terminal::{self, Output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A document in YAML or JSON
+    file: PathBuf,
+    /// The form to print
+    #[arg(long, value_enum, default_value = "json")]
+    to: Form,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    Json,
+    Yaml,
+}
+
+pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
+    let syntax = match args.to {
+        Form::Json => Syntax::Json,
+        Form::Yaml => Syntax::Yaml,
+    };
+    match DocumentFile::read(&args.file)?.normalize(syntax) {
+        Ok(text) => {
+            let mut out = Output::open();
+            out.write_all(text.as_bytes())?;
+            out.flush()?;
+            Ok(Verdict::Passed)
+        }
+        Err(error) => {
+            terminal::tell(|palette| error.render(palette) + "\n");
+            Ok(Verdict::Failed)
+        }
+    }
+}
