@@ -1,6 +1,6 @@
 //! From text to a tree, and looking into a tree that may not be valid.
 
-use upheld_model::json::Cursor;
+use upheld_model::json::{Cursor, JsonError, Kind};
 use upheld_model::yaml::{self, Content, Node};
 use upheld_model::{Diagnostic, Text, Value, limits};
 
@@ -11,20 +11,53 @@ pub(crate) fn root(source: &str) -> Result<Node, Diagnostic> {
         let message = format!("the document is larger than {} MiB, the limit", limits::CONTRACT_BYTES >> 20);
         return Err(Diagnostic::new("limit", 0..0, message));
     }
-    let root = match (yaml::parse(source), json_object(source)) {
-        (Ok(root), Some(json)) if root.to_value() == json => root,
-        // YAML gives the positions, but refuses or misreads a little of JSON, such as a raw U+007F.
-        (_, Some(json)) => Node::from_value(&json, &(0..0)),
-        (root, None) => root?,
-    };
+    // A YAML parser refuses or misreads a little of JSON, such as a long key or a raw U+007F.
+    let root = json_root(source).map_or_else(|| yaml::parse(source), Ok)?;
     check_writable(&root, &mut 0)?;
     Ok(root)
 }
 
-fn json_object(source: &str) -> Option<Value> {
-    let text = Some(source.trim_start_matches('\u{feff}')).filter(|text| text.trim_ascii_start().starts_with('{'))?;
-    let mut cursor = Cursor::new(text);
-    cursor.value().ok().filter(|_| cursor.rest().trim_ascii_start().is_empty())
+fn json_root(source: &str) -> Option<Node> {
+    let mut cursor = Cursor::new(source);
+    cursor.eat("\u{feff}");
+    let start = cursor.offset();
+    // This first pass refuses duplicate keys and deep nesting.
+    cursor.value().and_then(|_| cursor.finish()).ok()?;
+    cursor.seek(start);
+    json_node(&mut cursor).ok()
+}
+
+fn json_node(cursor: &mut Cursor<'_>) -> Result<Node, JsonError> {
+    let kind = cursor.kind()?;
+    let start = next_token(cursor);
+    let content = match kind {
+        Kind::Array => {
+            let mut items = Vec::new();
+            cursor.array(|cursor| json_node(cursor).map(|item| items.push(item)))?;
+            Content::List(items)
+        }
+        Kind::Object => {
+            let (mut entries, mut key_start) = (Vec::new(), next_key(cursor));
+            cursor.object(|cursor, key| {
+                let (key, key_span) = (Text::new(key), key_start..cursor.offset() - ":".len());
+                entries.push(yaml::Entry { key, key_span, value: json_node(cursor)? });
+                key_start = next_key(cursor);
+                Ok(())
+            })?;
+            Content::Map(entries)
+        }
+        _ => Content::Scalar(cursor.value()?),
+    };
+    Ok(Node { span: start..cursor.offset(), content })
+}
+
+fn next_token(cursor: &Cursor<'_>) -> usize {
+    cursor.offset() + cursor.rest().len() - cursor.rest().trim_ascii_start().len()
+}
+
+/// Where the next key starts, if one follows.
+fn next_key(cursor: &Cursor<'_>) -> usize {
+    cursor.offset() + cursor.rest().find(['"', '}']).unwrap_or_default()
 }
 
 /// Every document must have a JSON mirror, of a bounded size.

@@ -28,6 +28,17 @@ fn all_of_json_is_read() {
 }
 
 #[test]
+fn json_keeps_its_places_and_spellings() {
+    let text = format!("\u{feff} {}", edited(&[]).replacen('{', "{ \"x\": [\"\u{7f}\", 1.0] , \"$id\": 1,", 1));
+    let spans = |text: &str| validate(text).errors.iter().map(|error| error.span.clone()).collect::<Vec<_>>();
+    let broken = text.replace("\"in_app\"", " [ 7 ] ");
+    let underlined: Vec<_> = spans(&broken).into_iter().map(|span| broken.get(span).unwrap()).collect();
+    assert_eq!(underlined, ["\"$id\"", "[ 7 ]"]);
+    let yaml = upheld_aoc::normalize(&text.replace("$id", "y"), upheld_aoc::Syntax::Yaml).unwrap();
+    assert!(yaml.contains("  - 1.0\n"), "{yaml}");
+}
+
+#[test]
 fn what_has_no_single_bounded_tree_is_refused() {
     let levels = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9)));
     let wide = format!("a: &a {}\nb: [{}]\n", "x".repeat(100_000), "*a, ".repeat(1000));
