@@ -25,7 +25,7 @@ Runs = list[list[dict[str, Any]]]
 
 def upheld_failures() -> Callable[[Runs], int]:
     contract = importlib.import_module("upheld").Contract.load(CONTRACT)
-    return lambda runs: int(contract.check(runs).counts.hard_fail)
+    return lambda runs: int(contract.check(runs).summary.hard_fail)
 
 
 def acel_failures() -> Callable[[Runs], int]:

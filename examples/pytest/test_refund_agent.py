@@ -8,7 +8,7 @@ import pytest
 from pydantic_ai import Agent, ModelRetry, models
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
-from upheld import ContractFailed, capture, evaluate, expect
+from upheld import ViolationError, capture, evaluate, expect
 
 models.ALLOW_MODEL_REQUESTS = False
 Agent.instrument_all()
@@ -47,5 +47,5 @@ def test_a_retry_after_a_timeout_is_caught():
 
     assert ledger == [("A-7731", 4200)] * 2
     assert [call.outcome for call in run.calls] == ["failed", "succeeded"]
-    with pytest.raises(ContractFailed, match="issue_refund called 2× for order_id=A-7731"):
+    with pytest.raises(ViolationError, match="issue_refund called 2× for order_id=A-7731"):
         evaluate(expect(run).tool_cardinality("issue_refund", per="order_id", at_most=1))

@@ -36,6 +36,37 @@ describe("a run", () => {
     expect(statuses(chain)).toEqual(["hard_fail"]);
   });
 
+  it("comes from lines or an iterator, which are not a run each", () => {
+    const calls = [refund("A"), refund("A")];
+    const lines = calls.map((call) => JSON.stringify(call));
+    for (const trace of [lines, lines.map((line) => Buffer.from(line)), calls.values(), new Set(calls)]) {
+      const chain = once(trace);
+      expect([...statuses(chain), ...statuses(chain)]).toEqual(["hard_fail", "hard_fail"]);
+    }
+    expect(() => once([].values())).toThrow(/no run/);
+    expect(() => inspect(once([[refund("A")], refund("A")]))).toThrow(/whole runs beside other things/);
+  });
+
+  it("gains no result by passing through its calls", () => {
+    const { calls } = Run.load([{ tool: "pay", args: {}, outcome: "succeeded" }]);
+    expect(statuses(upheldExpect(calls).toolCallSatisfies("pay", 'result != "declined"'))).toEqual(["not_evaluated"]);
+  });
+
+  it("stays apart from the next under groupBy file", () => {
+    const files = [DOUBLE, example("traces/clean.json")];
+    for (const read of [(path) => readFileSync(path), (path) => readFileSync(path, "utf8"), (path) => Run.load(readJson(path))]) {
+      expect(statuses(once(files.map(read), { groupBy: "file" }))).toEqual(["hard_fail", "pass"]);
+    }
+  });
+
+  it("is judged as its contract read it", () => {
+    const contract = Contract.parse("upheld: 1\nrules: [no_tool_cycles(2)]", { failedWhen: 'result == "no"' });
+    const run = Run.load([{ tool: "pay", result: "no" }], { contract });
+    expect(run.calls[0].outcome).toBe("failed");
+    expect(statuses(upheldExpect(run).contract(contract).maxToolFailureStreak(0))).toEqual(["pass", "hard_fail"]);
+    expect(() => inspect(upheldExpect(run).maxToolFailureStreak(0))).toThrow(/judge it with that contract/);
+  });
+
   it("may have no calls", () => {
     expect(statuses(upheldExpect([]).requiredTools(["a"]))).toEqual(["hard_fail"]);
     expect(show(Run.load([]))).toMatch(/no calls/);
@@ -68,6 +99,7 @@ describe("a chain", () => {
   it("throws with the calls around a failure", () => {
     expect(() => evaluate(once(DOUBLE))).toThrow(upheld.ViolationError);
     expect(() => evaluate(once(DOUBLE))).toThrow(/called 2× for order_id=A-7731[^]*0 +lookup_order/);
+    expect(() => evaluate(once(DOUBLE))).toThrow(expect.objectContaining({ report: expect.objectContaining({ verdict: "failed" }) }));
     expect(() => evaluate(once([{ tool: "issue_refund" }]))).toThrow(upheld.NotEvaluatedError);
   });
 
@@ -87,14 +119,14 @@ describe("a chain", () => {
 
   it("fails an invalid rule, and refuses a count without bounds at once", () => {
     expect(statuses(upheldExpect([]).noToolCycles(5, { soft: true }))).toEqual(["hard_fail"]);
-    expect(() => upheldExpect([]).toolCardinality("t", { per: "id", atMost: undefined })).toThrow(UsageError);
+    expect(() => upheldExpect([]).toolCardinality("t", { per: "id", atMost: undefined })).toThrow(ContractError);
   });
 
   it("never passes with nothing judged", () => {
     expect(() => inspect(upheldExpect([]))).toThrow(/no rule/);
     expect(() => inspect(once(undefined))).toThrow(/neither a run nor a world/);
     expect(() => inspect(once(null))).toThrow(UsageError);
-    expect(inspect(once(undefined).world({ refunds: [] }).count("refunds", { equals: 0 })).status).toBe("not_evaluated");
+    expect(inspect(once(undefined).world({ refunds: [] }).count("refunds", { equals: 0 })).verdict).toBe("not_evaluated");
     expect(() => inspect(once([], { failWhen: "true" }))).toThrow(ContractError);
     expect(() => upheldExpect().world({}).world({})).toThrow(/one world/);
   });

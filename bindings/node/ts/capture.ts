@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
 import { MessageChannel } from "node:worker_threads";
 
+import type { Contract } from "./contract.js";
 import { InputError, UsageError } from "./errors.js";
 import { Hooks, type TracerProvider } from "./hooks.js";
 import { origins, refuseUnknown } from "./input.js";
@@ -11,6 +12,8 @@ import { otlpOf, type Span, type SpanIds } from "./otlp.js";
 import { Run } from "./run.js";
 
 export interface CaptureOptions {
+  /** Its `spans`, `failed_when` and `refused_when` apply to `calls`. */
+  readonly contract?: Contract | undefined;
   /** A provider that is not the global one. It is found without this, unless a bundler has inlined its SDK. */
   readonly provider?: TracerProvider | undefined;
 }
@@ -25,13 +28,12 @@ const running = new Set<Recording>();
 /** The captures whose functions led to this code. Some may have ended. */
 const enclosing = new AsyncLocalStorage<readonly Recording[]>();
 let hooks: Hooks | undefined;
-let captures = 0;
 
 /**
  * Runs `work`, and gives its OpenTelemetry spans as one run, with or without a tracer provider.
  * Rejects with an `InputError` if there is no span, or if one was dropped, cut short or left open.
  */
-export async function capture(work: () => unknown, { provider, ...unknown }: CaptureOptions = {}): Promise<Run> {
+export async function capture(work: () => unknown, { provider, contract, ...unknown }: CaptureOptions = {}): Promise<Run> {
   refuseUnknown(unknown);
   if (typeof work !== "function") throw new UsageError("`capture` takes a function: write `capture(() => agent())`");
   hooks ??= new Hooks({ isCapturing: () => running.size > 0, started });
@@ -46,7 +48,7 @@ export async function capture(work: () => unknown, { provider, ...unknown }: Cap
   } finally {
     running.delete(recording);
   }
-  return runOf(recording);
+  return runOf(recording, contract);
 }
 
 function install(into: Hooks, provider: TracerProvider | undefined): void {
@@ -80,7 +82,7 @@ function started(name: string, span: Span, parent: SpanIds | undefined): void {
   }
 }
 
-function runOf(recording: Recording): Run {
+function runOf(recording: Recording, contract: Contract | undefined): Run {
   const spans = [...recording.spans.values()];
   const loss = recording.loss ?? spans.map(lossIn).findLast(Boolean);
   if (loss) throw new InputError(`the capture is incomplete: ${loss}`);
@@ -89,9 +91,8 @@ function runOf(recording: Recording): Run {
     throw new InputError(`no span was captured; await the agent inside \`capture\` with its telemetry on, such as ${example}`);
   }
   const source = {};
-  // Sources with one name would be one file, and so one run.
-  origins.set(source, { sources: [{ name: `<capture ${++captures}>`, blob: otlpOf(spans) }], options: { groupBy: "file" } });
-  return Run.load(source);
+  origins.set(source, { sources: [{ name: "<capture>", blob: otlpOf(spans) }], options: { groupBy: "file" } });
+  return Run.load(source, { contract });
 }
 
 function lossIn(span: Span): string | undefined {

@@ -1,31 +1,13 @@
-import { resolve } from "node:path";
-
-import { Contract, type Origin } from "./contract.js";
-import { NotEvaluatedError, UsageError, ViolationError } from "./errors.js";
-import { pathOf, type ReadOptions, type Traces, type World } from "./input.js";
-import { encodeDefined } from "./json.js";
+import { Contract, type Sections, sectionsOf } from "./contract.js";
+import { ContractError, NotEvaluatedError, UsageError, ViolationError } from "./errors.js";
+import { listed, type ReadOptions, type Traces, type World } from "./input.js";
+import { defined, encodeDefined } from "./json.js";
 import { Debt } from "./ledger.js";
 import type { Report } from "./results.js";
 import { Rules } from "./rules.js";
-import type { Tools } from "./values.js";
 
 /** How to read the run, and the sections of a contract file that the rules need. */
-export interface ExpectOptions extends ReadOptions {
-  /** A condition that finds a failure in a result. `false` says that results never hide one. */
-  readonly failedWhen?: string | false | undefined;
-  /** A condition that finds a call that certainly had no effect. */
-  readonly refusedWhen?: string | false | undefined;
-  /** Records that are taken from the run's calls, by resource, as a contract file writes them. */
-  readonly records?: Readonly<Record<string, object>> | undefined;
-  /** Names for sets of tools. */
-  readonly groups?: Readonly<Record<string, Tools | object>> | undefined;
-  /** Values that conditions read by name. */
-  readonly constants?: Readonly<Record<string, unknown>> | undefined;
-  /** The agent's tools, against which names are checked: definitions, names, or the path of a file of them. */
-  readonly tools?: string | object | undefined;
-  /** The attribute names of in-house instrumentation. */
-  readonly spans?: object | undefined;
-}
+export interface ExpectOptions extends ReadOptions, Sections {}
 
 const BOUNDS = ["atMost", "atLeast", "at_most", "at_least"];
 
@@ -33,18 +15,19 @@ const BOUNDS = ["atMost", "atLeast", "at_most", "at_least"];
 export class Chain extends Rules {
   readonly #traces: Traces | undefined;
   readonly #reading: ReadOptions;
-  readonly #sections: string;
+  readonly #sections: Readonly<Record<string, string>>;
   readonly #rules: string[] = [];
   readonly #debt: Debt;
-  #origin: Origin | undefined;
+  #contract: Contract | undefined;
   #world: World | undefined;
 
   /** @internal */
-  constructor(traces: Traces | undefined, { groupBy, format, failedWhen, refusedWhen, ...sections }: ExpectOptions) {
+  constructor(traces: Traces | undefined, { groupBy, format, ...sections }: ExpectOptions) {
     super();
-    this.#traces = traces;
+    // An iterator can be read only once.
+    this.#traces = "next" in Object(traces) ? listed(traces) : traces;
     this.#reading = { groupBy, format };
-    this.#sections = encodeDefined(defined({ failed_when: failedWhen, refused_when: refusedWhen, ...sections }));
+    this.#sections = sectionsOf(sections);
     this.#debt = new Debt();
     this.#debt.open(upheldExpect);
   }
@@ -53,7 +36,7 @@ export class Chain extends Rules {
   world(world: World): this {
     return this.#extend(this.world, () => {
       if (world === undefined || world === null) throw new UsageError(`expected a world, not \`${world}\``);
-      if (this.#world !== undefined && this.#world !== world) throw new UsageError("a chain reads one world");
+      if (this.#world !== undefined && this.#world !== world) throw new UsageError("a chain has one world");
       this.#world = world;
     });
   }
@@ -61,8 +44,8 @@ export class Chain extends Rules {
   /** Adds a contract file. Its rules come before those of the chain, which may use its groups and records. */
   contract(contract: string | URL | Contract): this {
     return this.#extend(this.contract, () => {
-      if (this.#origin !== undefined) throw new UsageError("a chain takes one contract");
-      this.#origin = contract instanceof Contract ? contract.origin : { path: resolve(pathOf(contract)) };
+      if (this.#contract !== undefined) throw new UsageError("a chain has one contract");
+      this.#contract = contract instanceof Contract ? contract : Contract.load(contract);
     });
   }
 
@@ -78,7 +61,7 @@ export class Chain extends Rules {
       }
       const options = defined(given);
       if (method === "toolCardinality" && BOUNDS.every((bound) => (options[bound] ?? null) === null)) {
-        throw new UsageError("`toolCardinality` needs `atMost` or `atLeast`");
+        throw new ContractError("`toolCardinality` needs `atMost`, `atLeast` or both");
       }
       this.#rules.push(encodeDefined({ method, args, options }));
     });
@@ -87,13 +70,13 @@ export class Chain extends Rules {
   /** @internal */
   judge(): Report {
     this.#debt.settle();
-    if (this.#isEmpty()) throw new UsageError("the chain has no rule");
-    const contract = new Contract(this.#origin, this.#sections, this.#rules);
+    if (this.#isEmpty()) throw new UsageError("the chain has no rule, so it would pass anything");
+    const contract = this.#contract?.extended(this.#sections, this.#rules) ?? new Contract({}, this.#sections, this.#rules);
     return contract.checkNow(this.#traces, { ...this.#reading, world: this.#world });
   }
 
   #isEmpty(): boolean {
-    return this.#rules.length === 0 && this.#origin === undefined;
+    return this.#rules.length === 0 && this.#contract === undefined;
   }
 
   #extend(caller: (...args: never[]) => unknown, change: () => void): this {
@@ -107,10 +90,6 @@ export class Chain extends Rules {
     this.#debt.open(caller);
     return this;
   }
-}
-
-function defined(options: object): Record<string, unknown> {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
 }
 
 /**

@@ -1,10 +1,29 @@
 import { resolve } from "node:path";
 
 import { attach, InputError, UsageError } from "./errors.js";
-import { inputOf, load, pathOf, type ReadOptions, refuseUnknown, type Traces, type World, worldOf } from "./input.js";
-import { encodeDefined } from "./json.js";
-import { type Blob, Engine } from "./native.js";
+import { inputOf, load, type Loaded, pathOf, type ReadOptions, refuseUnknown, type Traces, type World, worldOf } from "./input.js";
+import { defined, encodeDefined, isBytes } from "./json.js";
+import { type Blob, call, Engine } from "./native.js";
 import { INSPECT, Report, whyUnread } from "./results.js";
+import type { Tools } from "./values.js";
+
+/** The top-level keys of a contract file. */
+export interface Sections {
+  /** A condition that finds a failure in a result. `false` says that results never hide one. */
+  readonly failedWhen?: string | false | undefined;
+  /** A condition that finds a call that certainly had no effect. */
+  readonly refusedWhen?: string | false | undefined;
+  /** Records that are taken from the run's calls, by resource, as a contract file writes them. */
+  readonly records?: Readonly<Record<string, object>> | undefined;
+  /** Names for sets of tools. */
+  readonly groups?: Readonly<Record<string, Tools | object>> | undefined;
+  /** Values that conditions read by name. */
+  readonly constants?: Readonly<Record<string, unknown>> | undefined;
+  /** The agent's tools, against which names are checked: definitions, names, or the path of a file of them. */
+  readonly tools?: string | object | undefined;
+  /** The attribute names of in-house instrumentation. */
+  readonly spans?: object | undefined;
+}
 
 export interface CheckOptions extends ReadOptions {
   /** What the effect rules read, in place of the run's records. */
@@ -19,34 +38,42 @@ export interface Rule {
   readonly wire: Readonly<Record<string, unknown>>;
 }
 
-/** @internal */
-export type Origin = { path: string } | { text: string; name: string };
+/** The JSON of each member of an object. */
+type Members = Readonly<Record<string, string>>;
 
 /** A compiled contract. */
 export class Contract {
   /** @internal */
-  readonly origin: Origin | undefined;
-  readonly #engine: Engine;
+  readonly engine: Engine;
+  readonly #origin: Members;
+  readonly #sections: Members;
   #described: { name: string | null; rules: Rule[] } | undefined;
 
   /**
-   * `sections` and each of `rules` are JSON.
+   * Each of `rules` is JSON.
    * @internal
    */
-  constructor(origin: Origin | undefined, sections = "{}", rules: readonly string[] = []) {
-    const file = Object.entries(origin ?? {}).map(([key, value]) => `"${key}":${encodeDefined(value)},`);
-    this.origin = origin;
-    this.#engine = new Engine(`{${file.join("")}"sections":${sections},"rules":[${rules.join(",")}]}`);
+  constructor(origin: Members, sections: Members, rules: readonly string[] = []) {
+    this.#origin = origin;
+    this.#sections = sections;
+    this.engine = new Engine(objectOf({ ...origin, sections: objectOf(sections), rules: `[${rules.join(",")}]` }));
   }
 
   /** Reads a contract file, and throws a `ContractError` if it is invalid. */
-  static load(path: string | URL): Contract {
-    return new Contract({ path: resolve(pathOf(path)) });
+  static load(path: string | URL, sections: Sections = {}): Contract {
+    return new Contract(membersOf({ path: resolve(pathOf(path)) }), sectionsOf(sections));
   }
 
-  /** Like `load`, for the text of a contract file. */
-  static parse(text: string, name = "<contract>"): Contract {
-    return new Contract({ text, name });
+  /** Like `load`, for the YAML or JSON of a contract. Problems call it `name`. */
+  static parse(text: string, { name, ...sections }: Sections & { readonly name?: string } = {}): Contract {
+    if (typeof text !== "string" && !isBytes(text)) throw new UsageError("expected the text of a contract");
+    return new Contract(membersOf({ text, name }), sectionsOf(sections));
+  }
+
+  /** @internal */
+  extended(sections: Members, rules: readonly string[]): Contract {
+    if (rules.length === 0 && Object.keys(sections).length === 0) return this;
+    return new Contract(this.#origin, { ...this.#sections, ...sections }, rules);
   }
 
   get name(): string | null {
@@ -65,12 +92,12 @@ export class Contract {
     if (Array.isArray(traces) && traces.length === 0) {
       throw new InputError("the list holds no run; a run without calls is `{ calls: [] }`");
     }
-    return this.#report(await this.#engine.callAsync("check", ...requestOf(traces, options)));
+    return this.#report(await this.engine.callAsync("check", ...requestOf(this, traces, options)));
   }
 
   /** @internal */
   checkNow(traces: Traces | undefined, options: CheckOptions): Report {
-    return this.#report(this.#engine.call("check", ...requestOf(traces, options)));
+    return this.#report(this.engine.call("check", ...requestOf(this, traces, options)));
   }
 
   toString(): string {
@@ -83,7 +110,7 @@ export class Contract {
   }
 
   #describe(): { name: string | null; rules: Rule[] } {
-    return (this.#described ??= JSON.parse(this.#engine.call("describe", "{}")) as { name: string; rules: Rule[] });
+    return (this.#described ??= JSON.parse(this.engine.call("describe", "{}")) as { name: string; rules: Rule[] });
   }
 
   #report(reply: string): Report {
@@ -94,10 +121,38 @@ export class Contract {
   }
 }
 
-function requestOf(traces: Traces | undefined, { world, groupBy, format, ...unknown }: CheckOptions): [string, Blob[]] {
+function membersOf(object: object): Members {
+  return Object.fromEntries(Object.entries(defined(object)).map(([key, value]) => [key, encodeDefined(value)]));
+}
+
+function objectOf(members: Members): string {
+  return `{${Object.entries(members).map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(",")}}`;
+}
+
+/** @internal */
+export function sectionsOf({ failedWhen, refusedWhen, ...sections }: Sections): Members {
+  return membersOf({ failed_when: failedWhen, refused_when: refusedWhen, ...sections });
+}
+
+/**
+ * The JSON of `upheld show`.
+ * @internal
+ */
+export function show(loaded: Loaded, contract: Contract | undefined): string {
+  const blobs: Blob[] = [];
+  const request = JSON.stringify(inputOf(loaded, blobs));
+  return contract ? contract.engine.call("show", request, blobs) : call("show", request, blobs);
+}
+
+function requestOf(judge: Contract, traces: Traces | undefined, options: CheckOptions): [string, Blob[]] {
+  const { world, groupBy, format, ...unknown } = options;
   refuseUnknown(unknown);
   if (traces === undefined && world === undefined) throw new UsageError("there is neither a run nor a world to judge");
+  const loaded = traces === undefined ? undefined : load(traces, { groupBy, format });
+  if (loaded?.runs.some((run) => run.contract && run.contract !== judge && show(run, run.contract) !== show(run, judge))) {
+    throw new UsageError("the run was read with a contract that changes its calls; judge it with that contract");
+  }
   const blobs: Blob[] = [];
-  const input = traces === undefined ? {} : inputOf(load(traces, { groupBy, format }), blobs);
+  const input = loaded ? inputOf(loaded, blobs) : {};
   return [JSON.stringify({ input, world: world === undefined ? undefined : worldOf(world, blobs) }), blobs];
 }

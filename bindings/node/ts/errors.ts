@@ -10,7 +10,7 @@ export interface Problem {
   readonly help: string | null;
 }
 
-/** The base of every error that upheld throws. */
+/** Nothing could be judged. A rule that does not hold throws a `ViolationError` instead. */
 export class UpheldError extends Error {
   override readonly name: string = "UpheldError";
 }
@@ -40,12 +40,12 @@ export class UsageError extends UpheldError {
 }
 
 /** A chain did not pass. */
-export class VerdictError extends UpheldError {
-  declare readonly result: Report;
+export class VerdictError extends Error {
+  declare readonly report: Report;
 
-  constructor(message: string, result: Report) {
+  constructor(message: string, report: Report) {
     super(message);
-    attach(this, "result", result);
+    attach(this, "report", report);
   }
 }
 

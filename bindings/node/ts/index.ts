@@ -1,7 +1,7 @@
 export { capture, type CaptureOptions } from "./capture.js";
 export * as aoc from "./aoc.js";
 export { Chain, evaluate, type ExpectOptions, inspect, upheldExpect } from "./chain.js";
-export { type CheckOptions, Contract, type Rule } from "./contract.js";
+export { type CheckOptions, Contract, type Rule, type Sections } from "./contract.js";
 export {
   ContractError,
   InputError,
@@ -15,5 +15,5 @@ export {
 export type { ReadOptions, Traces, World } from "./input.js";
 export type { AssertionResult, Counts, Report, RuleTally, RunResult, Status, Verdict } from "./results.js";
 export type * from "./rules.js";
-export { type Call, type Gap, OTelAdapter, type Outcome, Run, type Usage } from "./run.js";
+export { type Call, type Gap, type LoadOptions, OTelAdapter, type Outcome, Run, type Usage } from "./run.js";
 export { type Decimal, type Numeric, type Paths, type Related, related, type Tools } from "./values.js";

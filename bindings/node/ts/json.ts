@@ -21,6 +21,11 @@ export function encodeDefined(value: unknown): string {
   return readable(() => new Writer(false).write(value));
 }
 
+/** Without the members that are `undefined`. */
+export function defined(options: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
 function readable(write: () => string): string {
   try {
     return write();

@@ -1,23 +1,23 @@
 import { readFileSync, statSync } from "node:fs";
 
-import { InputError } from "./errors.js";
-import { inputOf, load, origins, type ReadOptions, refuseUnknown, type Source, type Traces } from "./input.js";
+import { Contract, show } from "./contract.js";
+import { InputError, UsageError } from "./errors.js";
+import { load, origins, type ReadOptions, refuseUnknown, type Source, type Traces } from "./input.js";
 import { decode } from "./json.js";
-import { type Blob, call } from "./native.js";
 import { INSPECT, type Remarks, whyUnread } from "./results.js";
 
 export type Outcome = "succeeded" | "failed" | "refused" | "returned" | "pending";
 
-/** One tool call. What was not recorded is `null`, and an integer past 2^53 is a BigInt. */
+/** One tool call. What was not recorded is absent, and an integer past 2^53 is a BigInt. */
 export interface Call {
   readonly tool: string;
   // oxlint-disable-next-line no-explicit-any -- as with `JSON.parse`, only the caller knows the shape
-  readonly args: any;
+  readonly args?: any;
   // oxlint-disable-next-line no-explicit-any -- as above
-  readonly result: any;
+  readonly result?: any;
   readonly outcome: Outcome;
-  readonly agent: string | null;
-  readonly turn: number | null;
+  readonly agent?: string;
+  readonly turn?: number;
 }
 
 /** What was not recorded is `null`. */
@@ -33,6 +33,11 @@ export interface Usage {
 export interface Gap {
   readonly tool: string | null;
   readonly reason: string;
+}
+
+export interface LoadOptions extends ReadOptions {
+  /** Its `spans`, `failed_when` and `refused_when` apply to `calls`. */
+  readonly contract?: Contract | undefined;
 }
 
 interface Shown extends Omit<Run, "usage"> {
@@ -57,7 +62,8 @@ export class Run {
     this.id = shown.id;
     this.source = shown.source;
     this.format = shown.format;
-    this.calls = shown.calls;
+    // These may be given as a list of calls, in which a `null` would be a recorded value.
+    this.calls = shown.calls.map((call) => Object.fromEntries(Object.entries(call).filter(([, value]) => value !== null)) as Call);
     this.output = shown.output;
     this.gaps = shown.gaps;
     this.missing = shown.missing;
@@ -71,12 +77,12 @@ export class Run {
   }
 
   /** Reads exactly one run, and throws an `InputError` if there is none or there are several. */
-  static load(trace: Traces, { groupBy, format, ...unknown }: ReadOptions = {}): Run {
+  static load(trace: Traces, { groupBy, format, contract, ...unknown }: LoadOptions = {}): Run {
     refuseUnknown(unknown);
-    const given = load(trace, { groupBy, format });
-    const loaded = { ...given, sources: given.sources.map(snapshot) };
-    const blobs: Blob[] = [];
-    const shown = decode(call("show", JSON.stringify(inputOf(loaded, blobs)), blobs)) as Remarks & { runs: Shown[] };
+    if (contract !== undefined && !(contract instanceof Contract)) throw new UsageError("`contract` must be a `Contract`");
+    const { sources, options } = load(trace, { groupBy, format });
+    const loaded = { sources: sources.map(snapshot), options, contract };
+    const shown = decode(show(loaded, contract)) as Remarks & { runs: Shown[] };
     const why = whyUnread(shown, shown.runs.length);
     if (why !== undefined) throw new InputError(why);
     if (shown.runs.length > 1) {
@@ -113,7 +119,7 @@ function snapshot(source: Source): Source {
 
 export const OTelAdapter = {
   /** Reads one run from an OTLP export: its path, its text, its bytes or its parsed JSON. */
-  async fromOtlp(trace: Traces, options?: ReadOptions): Promise<Run> {
+  async fromOtlp(trace: Traces, options?: LoadOptions): Promise<Run> {
     return Run.load(trace, options);
   },
 };

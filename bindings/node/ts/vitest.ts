@@ -1,5 +1,6 @@
 import { type Chain, evaluate as evaluateNow, inspect as inspectNow } from "./chain.js";
 import { NotEvaluatedError, VerdictError } from "./errors.js";
+import { refuseUnknown } from "./input.js";
 import { Ledger, remarksOf, summaryOf } from "./ledger.js";
 import type { Report } from "./results.js";
 import { pluginSettings, type Task } from "./runner.js";
@@ -15,16 +16,17 @@ export function inspect(chain: Chain): Promise<Report> {
 }
 
 /** Judges a chain. A hard failure fails the test. Missing evidence skips it, or fails it under `strict`. */
-export function evaluate(chain: Chain, options: StrictOptions = {}): Promise<Report> {
+export function evaluate(chain: Chain, { strict, ...unknown }: StrictOptions = {}): Promise<Report> {
   const judge = (): Report => {
+    refuseUnknown(unknown);
     try {
       return remarked(evaluateNow(chain));
     } catch (error) {
-      if (error instanceof VerdictError) remarked(error.result);
+      if (error instanceof VerdictError) remarked(error.report);
       throw error;
     }
   };
-  return deferred(judge, evaluate, !(options.strict ?? isStrict()));
+  return deferred(judge, evaluate, !(strict ?? isStrict()));
 }
 
 function isStrict(): boolean {
@@ -61,7 +63,7 @@ function deferred(judge: () => Report, caller: (chain: Chain) => unknown, maySki
     const skips = maySkip && error instanceof NotEvaluatedError;
     const deliver = (): never => {
       ledger.unawaited.delete(deliver);
-      if (skips) ledger.skip(reasonOf(error.result));
+      if (skips) ledger.skip(reasonOf(error.report));
       throw error;
     };
     ledger.hasFailure ||= !skips;
@@ -102,7 +104,8 @@ interface PluginContext {
 const reporting = new WeakSet<object>();
 
 /** An optional plugin for Vitest's configuration. It sets `strict`, and prints one summary for the whole run. */
-export function upheld({ strict }: StrictOptions = {}): { name: string } {
+export function upheld({ strict, ...unknown }: StrictOptions = {}): { name: string } {
+  refuseUnknown(unknown);
   const configureVitest = ({ project, vitest }: PluginContext): void => {
     project.provide("upheld", { strict });
     if (reporting.has(vitest.config)) return;

@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
-from upheld import Contract, InputError, UsageError, capture, expect, inspect
+from upheld import Contract, InputError, Run, UsageError, capture, expect, inspect
 
 TRACER = trace.get_tracer("agent")
 
@@ -128,7 +128,7 @@ def test_concurrent_threads_with_workers(has_parent):
             assert tools(run) == [name] * 2
         else:
             with pytest.raises(InputError, match="copy_context"):
-                expect(run)
+                Run.load(run)
 
 
 def test_a_task_that_outlives_its_capture_reaches_no_other():
@@ -160,7 +160,7 @@ def test_lost_evidence_is_an_error(settings, cure):
         call("lookup")
         call("refund", TracerProvider(**settings).get_tracer("agent"))
     with pytest.raises(InputError, match=cure):
-        expect(run)
+        Run.load(run)
 
 
 def test_a_limit_that_cuts_nothing_is_harmless():
@@ -174,21 +174,21 @@ def test_an_open_span_is_an_error_even_if_it_ends_later():
         call("lookup")
         span = TRACER.start_span("stream")
         with pytest.raises(InputError, match="`stream` was still open"):
-            expect(run)
+            Run.load(run)
     span.end()
     with pytest.raises(InputError, match="`stream` was still open"):
-        expect(run)
+        Run.load(run)
 
 
 def test_no_agent_is_an_error():
     with capture() as empty:
         pass
     with pytest.raises(InputError, match="instrumentation on"):
-        expect(empty)
+        Run.load(empty)
     with capture() as idle:
         TRACER.start_span("GET /").end()
     with pytest.raises(InputError, match="<capture>"):
-        expect(idle)
+        Run.load(idle)
 
 
 def test_calls_in_log_records():
@@ -208,9 +208,17 @@ def test_in_house_spans_with_odd_values(tmp_path):
     assert tools(run) == ["refund"]
 
 
+def test_a_chain_sees_the_spans_that_follow_it():
+    with capture() as run:
+        TRACER.start_span("first", attributes={"gen_ai.tool.name": "lookup"}).end()
+        chain = expect(run).forbidden_tools("refund")
+        TRACER.start_span("second", attributes={"gen_ai.tool.name": "refund"}).end()
+    assert inspect(chain).verdict == "failed"
+
+
 def test_misuse():
     with pytest.raises(UsageError, match="not started"):
-        expect(capture())
+        Run.load(capture())
     with capture() as run, pytest.raises(UsageError, match="one block"), run:
         pass
     program = "import sys, upheld; sys.modules['opentelemetry'] = None; upheld.capture().__enter__()"

@@ -1,5 +1,6 @@
 """Runs, chains and contracts, and that none passes without evidence."""
 
+import io
 import json
 import multiprocessing
 import os
@@ -12,12 +13,12 @@ from support import DESK, REFUND
 from upheld import (
     Contract,
     ContractError,
-    ContractFailed,
     InputError,
-    NotEvaluated,
+    NotEvaluatedError,
     OTelAdapter,
     Run,
     UsageError,
+    ViolationError,
     evaluate,
     expect,
     inspect,
@@ -42,7 +43,7 @@ def test_every_form_of_a_trace_gives_one_result():
 
 
 def test_a_failure_shows_the_calls_around_it():
-    with pytest.raises(ContractFailed, match="✗ 2  issue_refund +order_id=A-7731") as raised:
+    with pytest.raises(ViolationError, match="✗ 2  issue_refund +order_id=A-7731") as raised:
         evaluate(expect(DOUBLE).tool_cardinality("issue_refund", per="order_id", at_most=1))
     [row] = raised.value.report.assertion_results
     assert (row.calls, row.related, bool(row), bool(raised.value.report)) == ((2,), (1,), False, False)
@@ -62,26 +63,67 @@ def test_a_file_name_that_is_not_utf_8(tmp_path):
     assert ONCE.check(path).verdict == "failed"
 
 
-def test_values_are_copied_when_they_are_given():
-    calls, tools, world = [REFUND], ["issue_refund"], {"refunds": [{}]}
+def test_the_run_and_the_world_are_read_when_they_are_judged():
+    calls, tools, world = [], ["issue_refund"], {"refunds": []}
     chain = expect(calls).forbidden_tools(tools).world(world).count("refunds", equals=0)
-    for value in (calls, tools, world):
-        value.clear()
-    assert statuses(inspect(chain)) == ["hard_fail", "hard_fail"]
+    calls.append(REFUND)
+    world["refunds"].append({})
+    tools.clear()
+    assert [row.explanation[:6] for row in inspect(chain).assertion_results] == ["call 0", "found "]
+
+
+def test_the_lines_of_one_run_are_not_a_run_each():
+    request = {"type": "function", "function": {"name": "issue_refund", "arguments": "{}"}}
+    messages = [{"role": "assistant", "tool_calls": [{"id": id, **request}]} for id in "ab"]
+    for items in (messages, [REFUND] * 2):
+        lines = [json.dumps(item) + "\n" for item in items]
+        text = "".join(lines)
+        for form in (
+            io.StringIO(text),
+            io.BytesIO(text.encode()),
+            lines,
+            [line.encode() for line in lines],
+            iter(items),
+        ):
+            chain = expect(form).contract(ONCE)
+            assert statuses(inspect(chain)) == statuses(inspect(chain)) == ["hard_fail"]
+    assert statuses(ONCE.check([json.dumps({"calls": [REFUND]})] * 2)) == ["pass", "pass"]
+
+
+def test_a_run_is_judged_as_its_contract_read_it():
+    strict = Contract.parse("upheld: 1\nrules: [no_tool_cycles(2)]", failed_when='result == "ok"')
+    run = Run.load([REFUND], contract=strict)
+    assert run.calls[0].outcome == "failed"
+    assert statuses(inspect(expect(run).contract(strict).rule("max_tool_failure_streak(0)"))) == ["pass", "hard_fail"]
+    with pytest.raises(UsageError, match="judge it with that contract"):
+        inspect(expect(run).max_tool_failure_streak(0))
+    assert ONCE.check(Run.load([{"tool": "a"}], contract=strict)).passed
+
+
+def test_what_a_run_shows():
+    run = Run.load([{"role": "user", "content": "Hi"}, {"role": "tool", "tool_call_id": "1", "content": "ok"}])
+    assert (run.calls, run.usage.cost_usd, run.gaps[0].tool) == ([], None, None)
+    assert Run.load(DESK / "traces/no-arguments.json").missing
+
+
+def test_a_report_prints_its_worst_runs():
+    text = str(ONCE.check([[REFUND] * 2] * 50))
+    assert text.count("called 2×") == 5 and text.endswith("failed: 50 runs (50 hard_fail)")
 
 
 def test_each_of_several_runs_is_judged():
     runs = [[REFUND], [], [REFUND, REFUND], {"id": "named", "calls": [REFUND]}]
     for report in (ONCE.check(runs), ONCE.check(iter(runs)), inspect(expect(runs).contract(ONCE))):
         assert [run.status for run in report] == ["pass", "pass", "hard_fail", "pass"]
-        assert (report[-1].id, report.counts.hard_fail, report.rules[0].applied) == ("named", 1, 3)
+        assert (report[-1].id, report.summary.hard_fail, report.rules[0].applied) == ("named", 1, 3)
+        assert [row.run for row in report.assertion_results] == [0, 1, 2, 3]
     assert statuses(ONCE.check([Run.load([REFUND]), [REFUND], DOUBLE, Run.load([REFUND])])).count("pass") == 3
-    with pytest.raises(UsageError, match="holds 4 runs"):
-        _ = Run.load(runs).calls
+    with pytest.raises(InputError, match="expected one run, but the input holds 4"):
+        Run.load(runs)
 
 
 @pytest.mark.parametrize(
-    "nothing", [None, b"", "", "absent.json", b"{", {}, 7, [{"what": 1}], iter(()), [[REFUND], [{"what": 1}]]], ids=repr
+    "nothing", [b"", "", "absent.json", b"{", {}, 7, [{"what": 1}], iter(()), [[REFUND], [{"what": 1}]]], ids=repr
 )
 def test_what_is_not_a_run_is_an_error(nothing):
     with pytest.raises(InputError):
@@ -106,9 +148,8 @@ def test_a_bad_file_loses_no_other_result():
 
 def test_a_world_alone_cannot_pass_a_rule_on_calls():
     chain = expect().world({"refunds": []}).forbidden_tools(["a"])
-    with pytest.raises(InputError, match="no run"):
-        inspect(chain)
-    with pytest.raises(NotEvaluated, match="only a world was given") as raised:
+    assert statuses(inspect(chain)) == ["not_evaluated"]
+    with pytest.raises(NotEvaluatedError, match="only a world was given") as raised:
         evaluate(chain.count("refunds", equals=0))
     assert statuses(raised.value.report) == ["not_evaluated", "pass"]
     assert Contract.load(DESK / "upheld.yaml").check(world=DESK / "world.yaml").verdict == "not_evaluated"
@@ -127,11 +168,32 @@ def test_invalid_rules():
         inspect(expect([], failed_wen="true").forbidden_tools(["a"]))
 
 
-def test_misuse():
-    chain = expect([])
-    for misuse in (lambda: evaluate(chain), lambda: bool(chain), lambda: chain.world({}).world({}), lambda: inspect(1)):
-        with pytest.raises(UsageError):
-            misuse()
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda: evaluate(expect([])),
+        lambda: evaluate(expect(None).no_tool_cycles(1)),
+        lambda: ONCE.check(None),
+        lambda: expect([]).world({}).world({}),
+        lambda: expect([]).world(None),
+        lambda: inspect(1),
+        lambda: Contract.parse({"upheld": 1}),
+    ],
+)
+def test_misuse(misuse):
+    with pytest.raises(UsageError):
+        misuse()
+
+
+def test_a_chain_is_no_verdict():
+    inspect(chain := expect([]).no_tool_cycles(1))
+    with pytest.raises(UsageError, match="in place of `assert chain`"):
+        assert chain
+
+
+def test_a_world_as_json():
+    for world in ('{"refunds": [{}]}', b'{"refunds": [{}]}'):
+        assert evaluate(expect().world(world).count("refunds", equals=1)).passed
 
 
 def test_a_filter_of_none_asks_for_null():
@@ -144,13 +206,13 @@ def test_a_chain_adds_to_a_contract_file(tmp_path, monkeypatch):
     contract = Contract.load("upheld.yaml")
     monkeypatch.chdir(tmp_path)
     rows = inspect(expect(DOUBLE).contract(contract).count("refunds", equals=2)).assertion_results
-    assert [row.rule for row in rows] == [*contract.rules, 'count("refunds", equals=2)']
+    assert [row.rule for row in rows] == [*(rule.id for rule in contract.rules), 'count("refunds", equals=2)']
     assert rows[-1].status == "pass"
     assert pickle.loads(pickle.dumps(contract)).rules == contract.rules
 
 
 def failures(runs):
-    return ONCE.check([[REFUND] * 2] * runs).counts.hard_fail
+    return ONCE.check([[REFUND] * 2] * runs).summary.hard_fail
 
 
 def test_threads_share_a_contract():

@@ -20,6 +20,7 @@ NEVER = "built but never evaluated"
 @pytest.fixture
 def suite(pytester, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("UPHELD_STRICT", raising=False)
 
     def run(source, *options, runner=pytester.runpytest_inprocess):
         pytester.makepyfile(test_agent=PRELUDE + source)
@@ -70,6 +71,11 @@ def test_strict(suite, option):
     suite(VERDICTS, option).assert_outcomes(passed=4, failed=2)
 
 
+def test_strict_by_the_environment(suite, monkeypatch):
+    monkeypatch.setenv("UPHELD_STRICT", "1")
+    suite(VERDICTS).assert_outcomes(passed=4, failed=2)
+
+
 def test_an_unevaluated_chain_fails_its_own_test(suite):
     source = """
 @pytest.fixture
@@ -100,10 +106,13 @@ async def test_bad_async(): await asyncio.to_thread(holds)
 async def test_good_async(): evaluate(await asyncio.to_thread(holds))
 @pytest.mark.parametrize("given", [holds()], ids=["x"])
 def test_bad_parameter(given): pass
+def test_bad_refusal():
+    chain = holds()
+    with pytest.raises(ValueError): chain.tool_cardinality("pay")
 def test_good_last(): pass
 """
     result = suite(source, "-p", "pytest_asyncio.plugin", "-oasyncio_default_fixture_loop_scope=function")
-    result.assert_outcomes(passed=6, failed=9)
+    result.assert_outcomes(passed=6, failed=10)
     for name, (when, text) in outcomes(result).items():
         assert name.startswith("test_bad") and when == "call" and NEVER in text and "test_agent.py:" in text
 
@@ -140,5 +149,11 @@ def test_a_failure_in_a_thread_fails_the_test(suite):
     suite("def test_it(): in_thread(lambda: evaluate(breaks()))").assert_outcomes(failed=1)
 
 
-def test_a_chain_outside_any_test_is_listed(suite):
-    suite("holds()\ndef test_it(): pass").stdout.fnmatch_lines(["built outside any test*", "*required_tools*"])
+def test_a_chain_outside_any_test_fails_its_module(suite):
+    suite("holds()\ndef test_it(): pass").assert_outcomes(passed=1, errors=1)
+    source = "CHAIN = holds()\ndef test_first(): pass\ndef test_last(): evaluate(CHAIN)"
+    suite(source).assert_outcomes(passed=2)
+    for selection in ("-kfirst", "test_agent.py::test_first"):
+        result = suite(source, selection)
+        result.assert_outcomes(passed=1)
+        result.stdout.fnmatch_lines(["built outside any test*", "*required_tools*"])

@@ -75,7 +75,7 @@ def test_plain_values_round_trip():
 
 def test_a_value_without_json_is_named():
     with pytest.raises(InputError, match=r"`value\[0\].args.db` to JSON: it is of type `object`"):
-        expect([{"tool": "a", "args": {"db": object()}}])
+        Run.load([{"tool": "a", "args": {"db": object()}}])
     with pytest.raises(InputError, match="of type `Related`"):
         expect([]).count("refunds", at_most=0, where={"id": related("orders", "id", on="id")})
 
@@ -161,3 +161,14 @@ def test_the_providers_message_objects():
         run = Run.load(messages)
         assert [(call.tool, call.args, call.result) for call in run.calls] == [("pay", {"id": 1}, "ok")]
         assert run.gaps == []
+
+
+def test_the_result_of_a_pydantic_ai_agent():
+    from pydantic_ai import Agent
+
+    def pay() -> str:
+        return "ok"
+
+    result = Agent("test", tools=[pay]).run_sync("Pay.")
+    assert [(call.tool, call.result) for call in Run.load(result).calls] == [("pay", "ok")]
+    assert inspect(expect([result, result]).forbidden_tools("pay")).summary.hard_fail == 2

@@ -7,45 +7,50 @@ refunded an order twice. ``Contract.load(path).check(traces)`` judges many runs 
 from . import aoc
 from ._capture import Capture, capture
 from ._chain import Chain, expect
-from ._contract import Contract
+from ._contract import Contract, Rule
 from ._errors import (
     ContractError,
-    ContractFailed,
     InputError,
-    NotEvaluated,
+    NotEvaluatedError,
     Problem,
     UpheldError,
     UsageError,
+    VerdictError,
+    ViolationError,
 )
 from ._judge import Judge, evaluate, inspect
 from ._native import VERSION as _VERSION
 from ._related import Related, related
-from ._results import Counts, Report, RuleResult, RuleTally, RunResult
-from ._run import Call, OTelAdapter, Run
+from ._results import AssertionResult, Counts, Report, RuleTally, RunResult
+from ._run import Call, Gap, OTelAdapter, Run, Usage
 
 __version__ = _VERSION
 
 __all__ = [
+    "AssertionResult",
     "Call",
     "Capture",
     "Chain",
     "Contract",
     "ContractError",
-    "ContractFailed",
     "Counts",
+    "Gap",
     "InputError",
     "Judge",
-    "NotEvaluated",
+    "NotEvaluatedError",
     "OTelAdapter",
     "Problem",
     "Related",
     "Report",
-    "RuleResult",
+    "Rule",
     "RuleTally",
     "Run",
     "RunResult",
     "UpheldError",
+    "Usage",
     "UsageError",
+    "VerdictError",
+    "ViolationError",
     "capture",
     "aoc",
     "evaluate",

@@ -45,7 +45,7 @@ class Capture:
             raise UsageError("the capture has not started; write `with capture() as run:`")
         input = Input(group_by="file")
         input.sources.append(("<capture>", self._recording.export()))
-        return Run.load(Run(input, []), contract=self._contract)
+        return Run.load(input, contract=self._contract)
 
     def __repr__(self) -> str:
         return f"<Capture, spans={len(self._recording.spans) if self._recording else 0}>"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from . import _native
-from ._data import parse
-from ._errors import require_runs
+from ._data import Record, parse
+from ._errors import InputError, UsageError, require_runs
 from ._input import Input, world_of
 from ._results import Report
 
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from ._types import GroupBy, Path, Sections
+
+
+class Rule(Record):
+    """One rule of a contract."""
+
+    __slots__ = ("id", "why", "soft", "statement", "wire")
+    id: str
+    why: str | None
+    soft: bool
+    statement: str
+    wire: dict[str, Any]
 
 
 class Contract:
@@ -40,12 +51,21 @@ class Contract:
     @classmethod
     def parse(cls, text: str, *, name: str = "<contract>", **sections: Unpack[Sections]) -> Contract:
         """Like `load`, for the YAML or JSON of a contract. Problems call it ``name``."""
+        if not isinstance(text, (str, bytes)):
+            raise UsageError(f"expected the text of a contract, not a `{type(text).__name__}`")
         return cls({"text": text, "name": name, "sections": stated(sections)})
 
     @property
-    def rules(self) -> list[str]:
-        """The id of each rule."""
-        return [rule["id"] for rule in parse(self._compiled.call("describe", b"{}", []))["rules"]]
+    def name(self) -> str | None:
+        name: str | None = self._described()["name"]
+        return name
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [Rule(rule) for rule in self._described()["rules"]]
+
+    def _described(self) -> Any:
+        return parse(self._compiled.call("describe", b"{}", []))
 
     def check(
         self,
@@ -67,17 +87,24 @@ class Contract:
         """
         # Here `[]` is more likely a search that found no trace than a run that made no call.
         if isinstance(traces, (list, tuple)) and not traces:
-            require_runs([], 0)
-        return self._check(Input(traces, group_by, format), None if world is None else world_of(world))
+            raise InputError('the list holds no run; a run without calls is `{"calls": []}`')
+        return self._check(traces, world, group_by, format)
 
-    def _check(self, input: Input, world: str | bytes | None) -> Report:
+    def _check(self, traces: object, world: object, group_by: GroupBy | None, format: str | None) -> Report:
+        if traces is None and world is None:
+            raise UsageError("there is neither a run nor a world to judge")
+        input = Input(traces, group_by, format)
+        for run, reader in input.read_with:
+            if reader is not self and run.shown(reader) != run.shown(self):
+                raise UsageError("the run was read with a contract that changes its calls; judge it with that contract")
+        world = None if world is None else world_of(world)
         blobs = [world] if isinstance(world, bytes) else []
         place = None if world is None else {"blob": 0} if blobs else {"source": world}
         request = _native.to_json({"input": input.request(blobs), "world": place})
         *lines, last = self._compiled.call("check", request, blobs).splitlines()
         totals = parse(last)
         report = Report(lines, totals)
-        require_runs(totals["errors"], len(report), report)
+        require_runs(totals, len(report), report)
         return report
 
     def _extended(self, sections: Mapping[str, object], rules: list[object]) -> Contract:
@@ -89,7 +116,8 @@ class Contract:
         return Contract, (self._request,)
 
     def __repr__(self) -> str:
-        return f"<Contract {self._request.get('path') or self._request.get('name')}: {', '.join(self.rules)}>"
+        origin = self._request.get("path") or self._request.get("name")
+        return f"<Contract {origin}: {', '.join(rule.id for rule in self.rules)}>"
 
 
 def stated(sections: Mapping[str, object]) -> dict[str, object]:

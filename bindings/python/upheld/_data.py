@@ -27,13 +27,17 @@ class Record:
     """A value whose fields are its ``__slots__``, and are filled from the members of a JSON object."""
 
     __slots__: tuple[str, ...] = ()
+    _names: tuple[str, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        cls._names = cls.__slots__ + cls._names
 
     def __init__(self, members: Mapping[str, Any], /, **more: object) -> None:
-        for name in self.__slots__:
+        for name in self._names:
             setattr(self, name, more[name] if name in more else members.get(name))
 
     def _fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__slots__}
+        return {name: getattr(self, name) for name in self._names}
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and isinstance(other, Record) and self._fields() == other._fields()

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from ._results import Report
 
+_PROBLEMS_PRINTED = 10
+
 
 class Problem(Record):
     """One thing that is wrong with a contract or an input. Lines and columns count from 1."""
@@ -29,7 +31,7 @@ class Problem(Record):
 
 
 class UpheldError(Exception):
-    """Nothing could be judged. A rule that does not hold raises `ContractFailed` instead."""
+    """Nothing could be judged. A rule that does not hold raises `ViolationError` instead."""
 
     problems: Sequence[Problem] = ()
 
@@ -49,16 +51,18 @@ class UsageError(UpheldError):
     """The package was called in a way that cannot give a verdict."""
 
 
-class ContractFailed(AssertionError):
+class VerdictError(AssertionError):
+    """A chain did not pass."""
+
+    report: Report
+
+
+class ViolationError(VerdictError):
     """A rule is ``hard_fail``."""
 
-    report: Report
 
-
-class NotEvaluated(AssertionError):
+class NotEvaluatedError(VerdictError):
     """A rule lacks the evidence to be judged."""
-
-    report: Report
 
 
 def from_json(text: str) -> UpheldError:
@@ -69,11 +73,14 @@ def from_json(text: str) -> UpheldError:
     return error
 
 
-def require_runs(errors: Sequence[Mapping[str, Any]], runs: int, report: Report | None = None) -> None:
+def require_runs(reply: Mapping[str, Any], runs: int, report: Report | None = None) -> None:
     """Raises unless all of an input was read, and it held a run."""
-    if runs and not errors:
+    problems = [Problem(error) for error in reply["errors"]]
+    if runs and not problems:
         return
-    problems = [Problem(error) for error in errors]
-    error = InputError("\n".join(map(str, problems)) or "there is no run to judge")
+    lines = [str(problem) for problem in problems[:_PROBLEMS_PRINTED]]
+    if len(problems) > len(lines):
+        lines.append(f"and {len(problems) - len(lines)} more")
+    error = InputError("\n".join(lines or ["the input holds no run", *reply["notes"]]))
     error.problems, error.report = problems, report
     raise error

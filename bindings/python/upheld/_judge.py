@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from ._errors import ContractFailed, NotEvaluated, UsageError
+from ._errors import NotEvaluatedError, UsageError, ViolationError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._chain import Chain
     from ._results import Report
+
+_REASONS_PRINTED = 5
 
 
 class Runner:
@@ -37,10 +39,10 @@ def inspect(chain: Chain) -> Report:
 
 
 def evaluate(chain: Chain, *, strict: bool | None = None) -> Report:
-    """Judges the chain, and raises `ContractFailed` if a rule is ``hard_fail``.
+    """Judges the chain, and raises `ViolationError` if a rule is ``hard_fail``.
 
-    A rule that is ``not_evaluated`` skips the pytest test. It raises `NotEvaluated` instead outside pytest, and with
-    ``strict``, whose default is ``--upheld-strict``.
+    A rule that is ``not_evaluated`` skips the pytest test. It raises `NotEvaluatedError` instead outside pytest, and
+    with ``strict``, whose default is ``--upheld-strict``.
     """
     __tracebackhide__ = True
     report = inspect(chain)
@@ -50,8 +52,8 @@ def evaluate(chain: Chain, *, strict: bool | None = None) -> Report:
     if report.verdict == "not_evaluated" and not (runner.strict if strict is None else strict):
         unjudged = (row for row in report.assertion_results if row.status == "not_evaluated")
         reasons = dict.fromkeys(f"not_evaluated: {row.reason}: {row.rule}: {row.explanation}" for row in unjudged)
-        runner.skip("\n".join(reasons))
-    failure = (NotEvaluated if report.verdict == "not_evaluated" else ContractFailed)(str(report))
+        runner.skip("\n".join(list(reasons)[:_REASONS_PRINTED]))
+    failure = (NotEvaluatedError if report.verdict == "not_evaluated" else ViolationError)(str(report))
     failure.report = report
     raise failure
 

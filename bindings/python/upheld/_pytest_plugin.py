@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import inspect
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from . import _judge
 from ._chain import Chain
-from ._errors import ContractFailed, NotEvaluated, UpheldError
+from ._errors import UpheldError, VerdictError
 from ._results import Report
 
 _STRICT_HELP = "fail a test with a rule that could not be evaluated, instead of skipping it"
@@ -58,7 +61,10 @@ class PytestRunner(_judge.Runner):
     """pytest runs one test at a time, so what any thread or task builds meanwhile belongs to that test."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self.strict = bool(config.getoption("upheld_strict") or config.getini("upheld_strict"))
+        by_variable = os.environ.get("UPHELD_STRICT", "").lower() not in ("", "0", "false", "no", "off")
+        self.strict = by_variable or bool(config.getoption("upheld_strict") or config.getini("upheld_strict"))
+        self._not_passed: defaultdict[Path, set[str]] = defaultdict(set)
+        """The tests of each module that have yet to pass."""
         self._outside = self._debts = Debts()
         self._fixtures: list[Debts] = []
         """Those of the fixtures whose teardown, which may yet evaluate a chain, is still to come."""
@@ -73,7 +79,7 @@ class PytestRunner(_judge.Runner):
         for row in report.assertion_results:
             if row.status in _HEADINGS:
                 self._unreported.append((row.status, f"{row.rule}: {row.explanation}"))
-        idle = (tally for tally in report.rules if not tally.applied and tally.counts.passed == len(report))
+        idle = (tally for tally in report.rules if not tally.applied and tally.passed == len(report))
         self._unreported.extend(("idle", tally.rule) for tally in idle)
 
     def skip(self, reason: str) -> None:
@@ -124,20 +130,29 @@ class PytestRunner(_judge.Runner):
         self._debts.collect()
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_teardown(self) -> Generator[None, None, None]:
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, None, None]:
         __tracebackhide__ = True
         yield
+        # Until a module's last test has passed, another may be the one to evaluate the module's own chains.
+        if not self._not_passed[item.path] and _collects_whole_modules(item.config):
+            for chain in [chain for chain, place in self._outside.chains.items() if place.startswith(f"{item.path}:")]:
+                self._debts.chains[chain] = self._outside.chains.pop(chain)
         self._debts.collect()
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._not_passed[item.path].add(item.nodeid)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
-        self, call: pytest.CallInfo[None]
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if call.excinfo is not None or not report.passed:
             # The test was cut short, and may not have reached the line that evaluates.
             for debts in (self._debts, *self._fixtures):
                 debts.chains = {chain: place for chain, place in debts.chains.items() if not chain._is_pending}
+        elif call.when == "call":
+            self._not_passed[item.path].discard(item.nodeid)
         if self._unreported:
             # xdist sends a report's attributes from the worker to the process that writes the summary.
             vars(report)["upheld_remarks"], self._unreported = list(dict.fromkeys(self._unreported)), []
@@ -157,6 +172,10 @@ class PytestRunner(_judge.Runner):
                 terminalreporter.line("\n  ".join([f"{heading}:", *remarks]))
 
 
+def _collects_whole_modules(config: pytest.Config) -> bool:
+    return not config.getoption("lf", False) and not any("::" in argument for argument in config.args)
+
+
 @contextmanager
 def _failures_of_threads() -> Iterator[None]:
     """Raises a verdict that ended a thread, of which pytest would only warn."""
@@ -165,7 +184,7 @@ def _failures_of_threads() -> Iterator[None]:
     verdicts: list[BaseException] = []
 
     def keep(death: threading.ExceptHookArgs) -> None:
-        if isinstance(death.exc_value, (ContractFailed, NotEvaluated, UpheldError, pytest.skip.Exception)):
+        if isinstance(death.exc_value, (VerdictError, UpheldError, pytest.skip.Exception)):
             verdicts.append(death.exc_value)
         else:
             outer(death)

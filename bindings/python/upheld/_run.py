@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from . import _native
 from ._data import Record, parse
-from ._errors import UsageError, require_runs
+from ._errors import InputError, require_runs
 from ._input import Input, read_now
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from decimal import Decimal
     from typing import Any
 
     from ._contract import Contract
@@ -31,13 +32,44 @@ class Call(Record):
         return {name: value for name, value in self._fields().items() if value is not None}
 
 
+class Usage(Record):
+    """What a run spent. What was not recorded is ``None``."""
+
+    __slots__ = ("model_calls", "input_tokens", "output_tokens", "total_tokens", "cost_usd")
+    model_calls: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    total_tokens: int | None
+    cost_usd: float | Decimal | None
+
+
+class Gap(Record):
+    """A sign of a call that the run lacks. Rules take it into account, and plain asserts do not."""
+
+    __slots__ = ("tool", "reason")
+    tool: str | None
+    reason: str
+
+
 class Run:
-    """What an agent did. Make one with `Run.load`."""
+    """What an agent did in one run. Make one with `Run.load`."""
 
-    __slots__ = ("_input", "_shown")
+    __slots__ = ("id", "source", "format", "calls", "output", "usage", "gaps", "missing", "_input")
 
-    def __init__(self, input: Input, shown: list[dict[str, Any]]) -> None:
-        self._input, self._shown = input, shown
+    def __init__(self, input: Input, shown: Mapping[str, Any]) -> None:
+        self._input = input
+        self.id: str = shown["id"]
+        self.source: str = shown["source"]
+        self.format: str = shown["format"]
+        """The format that was recognised."""
+        self.calls = [Call(call) for call in shown["calls"]]
+        """The tool calls, in the order in which they started."""
+        self.output: Any = shown["output"]
+        """The final answer, or ``None``."""
+        self.usage = Usage(shown["usage"])
+        self.gaps = [Gap(gap) for gap in shown["gaps"]]
+        self.missing: list[str] = shown["missing"]
+        """What was not recorded, with the cure."""
 
     @classmethod
     def load(
@@ -48,9 +80,7 @@ class Run:
         format: str | None = None,
         contract: Contract | None = None,
     ) -> Run:
-        """Reads a path, bytes, JSON text, messages or a list of calls. Raises `InputError` unless it holds a run.
-
-        If it holds several, a chain judges each, and the properties here raise `UsageError`.
+        """Reads a path, bytes, JSON text, messages or a list of calls. Raises `InputError` unless it is one run.
 
         Args:
             group_by: What makes spans one run. ``"file"`` joins all those of the source.
@@ -60,43 +90,20 @@ class Run:
         input = Input(source, group_by, format)
         # Rules must judge what `calls` shows, even if the file is then changed or removed.
         input.sources = [read_now(name) if content is None else (name, content) for name, content in input.sources]
-        blobs: list[bytes] = []
-        call = _native.call if contract is None else contract._compiled.call
-        reply = parse(call("show", _native.to_json(input.request(blobs)), blobs))
-        require_runs(reply["errors"], len(reply["runs"]))
-        return cls(input, reply["runs"])
-
-    @property
-    def id(self) -> str:
-        return str(self._only()["id"])
-
-    @property
-    def calls(self) -> list[Call]:
-        """The tool calls, in the order in which they started."""
-        return [Call(call) for call in self._only()["calls"]]
-
-    @property
-    def output(self) -> Any:
-        """The final output, or ``None``."""
-        return self._only()["output"]
-
-    @property
-    def gaps(self) -> list[str]:
-        """Why the run may hold more than was read. Rules take these into account, and plain asserts do not."""
-        return [gap["reason"] for gap in self._only()["gaps"]]
-
-    def _only(self) -> dict[str, Any]:
-        if len(self._shown) > 1:
-            raise UsageError(f'this holds {len(self._shown)} runs; to join their spans, load it with group_by="file"')
-        return self._shown[0]
+        reply = parse(input.shown(contract))
+        runs = reply["runs"]
+        require_runs(reply, len(runs))
+        if len(runs) > 1:
+            advice = 'give it to `expect` to judge each, or join them with `group_by="file"`'
+            raise InputError(f"expected one run, but the input holds {len(runs)}; {advice}")
+        input.read_with = [] if contract is None else [(input, contract)]
+        return cls(input, runs[0])
 
     def __upheld_run__(self) -> Run:
         return self
 
     def __repr__(self) -> str:
-        first = self._shown[0]
-        held = f"runs={len(self._shown)}" if len(self._shown) > 1 else f"calls={len(first['calls'])}"
-        return f"<Run from {first['source']}, {held}>"
+        return f"<Run from {self.source}, calls={len(self.calls)}>"
 
 
 class OTelAdapter:
@@ -104,5 +111,5 @@ class OTelAdapter:
 
     @staticmethod
     def from_otlp(export: object, *, group_by: GroupBy | None = None) -> Run:
-        """Reads an OTLP export from a path, from bytes, from JSON text or from a dict, as `Run.load` does."""
+        """Reads one run from an OTLP export, given as a path, bytes, JSON text or a dict, as `Run.load` does."""
         return Run.load(export, group_by=group_by)

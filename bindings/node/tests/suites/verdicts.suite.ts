@@ -23,6 +23,7 @@ it("failed: called 2× (not awaited)", () => void evaluate(bad()));
 it("skipped: missing evidence (not awaited)", () => void evaluate(unknown()));
 it("failed: called 2× (beside a skip)", () => Promise.all([evaluate(bad()), evaluate(unknown())]));
 it("failed: no recorded arguments (before a failure)", () => Promise.all([evaluate(unknown()), evaluate(bad())]));
+it("failed: unknown option", () => evaluate(unknown(), { strcit: true }));
 it("failed: never evaluated", () => void good());
 
 it("failed: extended after it was evaluated", async () => {
