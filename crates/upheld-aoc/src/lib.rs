@@ -4,11 +4,15 @@
 
 mod coverage;
 mod document;
+pub mod export;
 mod grammar;
+pub mod import;
 mod lints;
+mod naming;
 mod normalize;
 mod read;
 mod report;
+mod schemas;
 mod structure;
 mod vocabulary;
 pub mod write;

@@ -81,5 +81,9 @@ fn format_names() -> PossibleValuesParser {
 }
 
 pub(crate) fn sources(traces: &[PathBuf]) -> Vec<Source> {
-    traces.iter().map(|path| if path.as_os_str() == "-" { Source::Stdin } else { Source::Path(path.clone()) }).collect()
+    traces.iter().map(|path| source(path)).collect()
+}
+
+pub(crate) fn source(path: &Path) -> Source {
+    if path.as_os_str() == "-" { Source::Stdin } else { Source::Path(path.to_owned()) }
 }

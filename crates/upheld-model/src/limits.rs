@@ -15,6 +15,9 @@ pub const ALIASED_VALUES: usize = 100_000;
 /// Bytes in the strings and keys of an Open Agent Contracts document, with its aliases expanded.
 pub const ALIASED_BYTES: usize = 16 << 20;
 
+/// Schemas that an import copies into the `inputs` of one action, following references.
+pub const IMPORTED_SCHEMAS: usize = 5_000;
+
 /// Tool calls in one run.
 pub const CALLS: usize = 10_000_000;
 

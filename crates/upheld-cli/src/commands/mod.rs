@@ -20,6 +20,10 @@ pub(crate) enum Failure {
     World(#[from] ReadError),
     #[error(transparent)]
     Check(#[from] CheckError),
+    #[error("cannot export: {0}")]
+    Export(String),
+    #[error("cannot import {0}")]
+    Import(String),
     #[error("cannot write the output: {0}")]
     Write(#[from] io::Error),
 }

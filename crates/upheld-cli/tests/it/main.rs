@@ -4,6 +4,8 @@
 
 mod actions;
 mod aoc;
+mod aoc_export;
+mod aoc_import;
 mod bad_input;
 mod check;
 mod docs;

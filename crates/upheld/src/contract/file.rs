@@ -24,9 +24,14 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// All of a file that is within the limit, or else one byte more than the limit.
 pub(crate) fn read_start(path: &Path) -> io::Result<Vec<u8>> {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    decoded(File::open(path)?, limits::CONTRACT_BYTES)
+}
+
+/// The stream as UTF-8, cut one byte past `limit`.
+pub(crate) fn decoded(stream: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut bytes = Vec::new();
-    decoded.take(limits::CONTRACT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    decoded.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -42,11 +47,15 @@ pub(crate) fn text(path: &Path) -> io::Result<String> {
 /// A JSON or YAML file that a contract names. Several JSON values, such as the pages of a listing, make a list.
 pub(super) fn document(path: &Path) -> Result<Value, String> {
     let name = safe(&path.to_string_lossy()).into_owned();
-    let text = text(path).map_err(|error| format!("{name}: {error}"))?;
-    if let Ok(values) = json_values(&text) {
+    parse(&name, &text(path).map_err(|error| format!("{name}: {error}"))?)
+}
+
+/// The text of such a file.
+pub(crate) fn parse(name: &str, text: &str) -> Result<Value, String> {
+    if let Ok(values) = json_values(text) {
         return Ok(values);
     }
-    let root = yaml::parse(&text).map_err(|error| format!("{name}:{}: {error}", Place::of(&text, &error.span).line))?;
+    let root = yaml::parse(text).map_err(|error| format!("{name}:{}: {error}", Place::of(text, &error.span).line))?;
     Ok(root.to_value())
 }
 

@@ -1,11 +1,10 @@
-use std::io::Write;
 use std::path::PathBuf;
 
 use upheld::Verdict;
 use upheld::aoc::{DocumentFile, Syntax};
 
 use crate::commands::Failure;
-use crate::terminal::{self, Output};
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,12 +27,7 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
         Form::Yaml => Syntax::Yaml,
     };
     match DocumentFile::read(&args.file)?.normalize(syntax) {
-        Ok(text) => {
-            let mut out = Output::open();
-            out.write_all(text.as_bytes())?;
-            out.flush()?;
-            Ok(Verdict::Passed)
-        }
+        Ok(text) => super::print(&text, &[]),
         Err(error) => {
             terminal::tell(|palette| error.render(palette) + "\n");
             Ok(Verdict::Failed)
