@@ -39,6 +39,9 @@ enum Command {
     Show(commands::show::Args),
     /// Check a contract alone, and list its rules
     Lint(commands::lint::Args),
+    /// Decide from evidence whether a task is done
+    #[command(subcommand)]
+    Done(commands::done::Command),
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
@@ -46,16 +49,16 @@ enum Command {
 
 /// Runs the program, and gives its exit code. The first argument is its name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let outcome =
-        match Cli::try_parse_from(arguments).unwrap_or_else(|error| terminal::with_safe_text(error).exit()).command {
-            Command::Check(args) => commands::check::run(&args),
-            Command::Show(args) => commands::show::run(&args),
-            Command::Lint(args) => commands::lint::run(&args),
-            Command::Aoc(command) => commands::aoc::run(&command),
-        };
-    let verdict = outcome.unwrap_or_else(|failure| {
+    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| terminal::with_safe_text(error).exit());
+    let outcome = match cli.command {
+        Command::Check(args) => commands::check::run(&args).map(Verdict::exit_code),
+        Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
+        Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),
+        Command::Done(command) => commands::done::run(&command),
+        Command::Aoc(command) => commands::aoc::run(&command).map(Verdict::exit_code),
+    };
+    outcome.unwrap_or_else(|failure| {
         terminal::tell(|palette| failure.render(palette) + "\n");
-        Verdict::Error
-    });
-    verdict.exit_code()
+        Verdict::Error.exit_code()
+    })
 }

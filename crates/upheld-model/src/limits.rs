@@ -56,3 +56,24 @@ pub const RECORDS_IN_DOUBT: usize = 8;
 
 /// Names and patterns in one group, with those of the groups inside it.
 pub const GROUP_MEMBERS: usize = 10_000;
+
+/// Bytes in a completion specification or observation.
+pub const COMPLETION_BYTES: usize = 32 << 20;
+
+/// Predicates in a completion document. Its artifacts and its non-goals have the same limit.
+pub const PREDICATES: usize = 4_096;
+
+/// Pieces of evidence in an observation, and references to them from all its predicates.
+pub const EVIDENCE: usize = 65_536;
+
+/// Effects in an observation.
+pub const EFFECTS: usize = 250_000;
+
+/// Bytes in an id, a producer or a media type of a completion document.
+pub const IDENTIFIER_BYTES: usize = 512;
+
+/// Bytes in an objective, a description, a non-goal or a locator of a completion document.
+pub const DESCRIPTION_BYTES: usize = 16 << 10;
+
+/// Violations that a completion report spells out. The rest are counted.
+pub const VIOLATIONS_LISTED: usize = 256;

@@ -20,6 +20,7 @@ pub mod aoc;
 mod batches;
 mod check;
 mod contract;
+pub mod done;
 mod input;
 mod render;
 mod report;

@@ -2,6 +2,7 @@
 
 pub(crate) mod aoc;
 pub(crate) mod check;
+pub(crate) mod done;
 pub(crate) mod lint;
 pub(crate) mod show;
 
@@ -24,6 +25,9 @@ pub(crate) enum Failure {
     Export(String),
     #[error("cannot import {0}")]
     Import(String),
+    /// The message names the file.
+    #[error(transparent)]
+    File(io::Error),
     #[error("cannot write the output: {0}")]
     Write(#[from] io::Error),
 }

@@ -1,0 +1,35 @@
+//! `upheld done`, whose commands have exit codes of their own.
+
+mod evaluate;
+mod keygen;
+mod verify;
+
+use super::Failure;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  complete
+  1  incomplete
+  2  an invalid specification, bad usage, or a file that could not be read
+  4  an invalid observation";
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Hold an observation to a specification
+    #[command(after_help = EXIT_CODES)]
+    Evaluate(evaluate::Args),
+    /// Check that reports follow from their documents, and who signed them
+    #[command(after_help = verify::EXIT_CODES)]
+    Verify(verify::Args),
+    /// Make a pair of keys for signing reports
+    Keygen(keygen::Args),
+}
+
+/// Gives the exit code.
+pub(crate) fn run(command: &Command) -> Result<u8, Failure> {
+    match command {
+        Command::Evaluate(args) => evaluate::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Keygen(args) => keygen::run(args),
+    }
+}
