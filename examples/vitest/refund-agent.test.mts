@@ -53,6 +53,13 @@ it.concurrent("refunds an order once", async () => {
   await evaluate(upheldExpect(run).toolCardinality("issue_refund", { per: "order_id", atLeast: 1, atMost: 1 }), { strict: true });
 });
 
+it.concurrent("judges the messages of a result, with no capture", async () => {
+  const result = await runAgent([], { gatewayTimesOut: true });
+
+  await expect(inspect(upheldExpect(result).noToolCycles(1))).rejects.toThrow("give its `response.messages`");
+  expect((await inspect(upheldExpect(result.response.messages).noToolCycles(1))).verdict).toBe("failed");
+});
+
 it.concurrent("catches a retry after a timeout", async () => {
   const ledger: string[] = [];
   const run = await capture(() => runAgent(ledger, { gatewayTimesOut: true }));

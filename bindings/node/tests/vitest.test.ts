@@ -25,7 +25,7 @@ it.each([
 ])("each test gets its own verdict %s", (_, flags, env, unjudged) => {
   const { files, output } = runSuites(flags, env);
   const tests = files.flatMap((file) => file.assertionResults);
-  expect(tests, output).toHaveLength(26);
+  expect(tests, output).toHaveLength(27);
   for (const { title, status, failureMessages } of tests) {
     const [, state, words] = /^(\w+): ([^(]*[^( ])/.exec(title);
     expect.soft(status, `${title} ${failureMessages}`).toBe(state === "skipped" ? unjudged : state);

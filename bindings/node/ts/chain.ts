@@ -2,7 +2,7 @@ import { Contract, type Sections, sectionsOf } from "./contract.js";
 import { ContractError, NotEvaluatedError, UsageError, ViolationError } from "./errors.js";
 import { listed, type ReadOptions, type Traces, type World } from "./input.js";
 import { defined, encodeDefined } from "./json.js";
-import { Debt } from "./ledger.js";
+import { Debt, Ledger } from "./ledger.js";
 import type { Report } from "./results.js";
 import { Rules } from "./rules.js";
 
@@ -110,6 +110,8 @@ export function inspect(chain: Chain): Report {
 export function evaluate(chain: Chain): Report {
   const report = inspect(chain);
   if (report.passed) return report;
+  const ledger = Ledger.current();
+  if (ledger && report.verdict === "failed") ledger.hasFailure = true;
   const error = new (report.verdict === "failed" ? ViolationError : NotEvaluatedError)(String(report), report);
   Error.captureStackTrace(error, evaluate);
   throw error;

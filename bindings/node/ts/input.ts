@@ -133,6 +133,9 @@ export function load(traces: unknown, options: ReadOptions): Loaded & { runs: Lo
 
 function lineOf(run: unknown): string {
   if (typeof run !== "object" || run === null) throw new UsageError(`expected a run, not \`${String(run)}\``);
+  if (Object.hasOwn(run, "steps") && "toolCalls" in run && "response" in run) {
+    throw new InputError("this is a result of the Vercel AI SDK; give its `response.messages`, or use `capture`");
+  }
   return Array.isArray(run) && run.length === 0 ? '{"calls":[]}' : encode(run);
 }
 

@@ -145,6 +145,22 @@ def test_next(): pass
     assert NEVER not in result.stdout.str()
 
 
+def test_a_skip_hides_no_failure(suite):
+    source = """
+@pytest.mark.parametrize("fail", [lambda: evaluate(breaks()), lambda: 1 / 0])
+def test_finally(fail):
+    try: fail()
+    finally: evaluate(unknown())
+@pytest.mark.parametrize("chains", [(unknown, breaks), (breaks, unknown)])
+def test_side_by_side(chains):
+    async def judge(chain): evaluate(chain())
+    async def both(): await asyncio.gather(*map(judge, chains))
+    asyncio.run(both())
+def test_next(): evaluate(unknown())
+"""
+    suite(source).assert_outcomes(failed=4, skipped=1)
+
+
 def test_a_failure_in_a_thread_fails_the_test(suite):
     suite("def test_it(): in_thread(lambda: evaluate(breaks()))").assert_outcomes(failed=1)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterator
@@ -68,6 +69,8 @@ class PytestRunner(_judge.Runner):
         self._outside = self._debts = Debts()
         self._fixtures: list[Debts] = []
         """Those of the fixtures whose teardown, which may yet evaluate a chain, is still to come."""
+        self._violation: Report | None = None
+        self._has_skipped = False
         self._unreported: list[tuple[str, str]] = []
         self._remarks: dict[str, list[str]] = {kind: [] for kind in _HEADINGS}
 
@@ -76,6 +79,8 @@ class PytestRunner(_judge.Runner):
         owner.chains[chain] = _caller()
 
     def evaluated(self, report: Report) -> None:
+        if report.verdict == "failed":
+            self._violation = report
         for row in report.assertion_results:
             if row.status in _HEADINGS:
                 self._unreported.append((row.status, f"{row.rule}: {row.explanation}"))
@@ -84,7 +89,9 @@ class PytestRunner(_judge.Runner):
 
     def skip(self, reason: str) -> None:
         __tracebackhide__ = True
-        if self._debts is not self._outside:
+        # In a `finally` block, a skip would take the place of the exception that is on its way.
+        if self._debts is not self._outside and self._violation is None and sys.exc_info()[1] is None:
+            self._has_skipped = True
             pytest.skip(reason)
 
     @contextmanager
@@ -97,6 +104,7 @@ class PytestRunner(_judge.Runner):
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, object, object]:
+        self._violation, self._has_skipped = None, False
         with self._owing(Debts()):
             return (yield)
 
@@ -125,8 +133,14 @@ class PytestRunner(_judge.Runner):
         for value in item.callspec.params.values() if hasattr(item, "callspec") else ():
             if isinstance(value, Chain) and value in self._outside.chains:
                 self._debts.chains[value] = self._outside.chains.pop(value)
-        with _failures_of_threads():
-            yield
+        try:
+            with _failures_of_threads():
+                yield
+        except pytest.skip.Exception:
+            # Of tasks that run side by side, only the first to raise is heard.
+            if self._has_skipped and self._violation is not None:
+                pytest.fail(str(self._violation), pytrace=False)
+            raise
         self._debts.collect()
 
     @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,6 @@
 // Run by vitest.test.ts. Each test's name starts with the state that it must end in.
 import { setTimeout as sleep } from "node:timers/promises";
-import { upheldExpect } from "upheld";
+import { evaluate as evaluateNow, upheldExpect } from "upheld";
 import { evaluate, inspect } from "upheld/vitest";
 import { beforeEach, describe, expect, it } from "vitest";
 
@@ -30,6 +30,14 @@ it("failed: extended after it was evaluated", async () => {
   const chain = good();
   await evaluate(chain);
   chain.noToolCycles(2);
+});
+
+it("failed: no recorded arguments (after a synchronous failure)", async () => {
+  try {
+    evaluateNow(bad());
+  } finally {
+    await evaluate(unknown());
+  }
 });
 
 it("passed: on a retry", { retry: 1 }, async ({ task }) => {
