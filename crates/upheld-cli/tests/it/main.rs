@@ -8,6 +8,7 @@ mod aoc_export;
 mod aoc_import;
 mod bad_input;
 mod check;
+mod completion;
 mod docs;
 mod frameworks;
 mod history;
