@@ -8,6 +8,7 @@ use crate::ViolationKind as Kind;
 use crate::observation::{Claim, Evidence, Observation};
 use crate::specification::{Predicate, Terms};
 use crate::violation::{Quoted, Violations};
+use crate::vocabulary::repeated;
 
 /// An id that was given twice leads to `None`, so that neither record wins.
 pub(crate) type Index<'a, T> = HashMap<&'a str, Option<&'a T>>;
@@ -82,10 +83,8 @@ impl Judge<'_> {
                 Some(Some(piece)) => cited.push(*piece),
             }
         }
-        if claim.evidence_ids.len() > 1 {
-            for id in crate::vocabulary::repeated(&claim.evidence_ids) {
-                self.fault(Kind::DuplicateEvidence, format_args!("cites {} twice", Quoted(id)));
-            }
+        for id in repeated(&claim.evidence_ids) {
+            self.fault(Kind::DuplicateEvidence, format_args!("cites {} twice", Quoted(id)));
         }
         match claim.passed {
             None => self.fault(Kind::UndecidedPredicate, format_args!("could not be judged")),

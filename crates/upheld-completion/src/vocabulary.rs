@@ -50,7 +50,8 @@ pub(crate) type Checked = Result<(), String>;
 
 pub(crate) fn identifier(what: &str, text: &str) -> Checked {
     bounded_text(what, text, limits::IDENTIFIER_BYTES)?;
-    if text.contains(is_unprintable) || text.trim() != text {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic());
+    if !is_plain && (text.contains(is_unprintable) || text.trim() != text) {
         return Err(format!("{what}, `{}`, has an invisible character or a space at one end", safe(text)));
     }
     Ok(())
@@ -76,8 +77,10 @@ pub(crate) fn distinct<'a>(what: &str, names: impl IntoIterator<Item = &'a str>)
 /// Each item that has come before.
 pub(crate) fn repeated<T: Copy + Eq + Hash>(items: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
     let items = items.into_iter();
-    let mut seen = HashSet::with_capacity_and_hasher(items.size_hint().0, Default::default());
-    items.filter(move |item| !seen.insert(*item))
+    // Most lists have one item, and need no set.
+    let is_single = items.size_hint() == (1, Some(1));
+    let mut seen = HashSet::default();
+    items.filter(move |item| !is_single && !seen.insert(*item))
 }
 
 /// Says whose field is wrong.

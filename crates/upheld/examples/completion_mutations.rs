@@ -84,7 +84,7 @@ fn each_mutation_has_its_one_reason_and_the_reports_never_change() -> Result<(),
     let verdicts = [" complete ", " incomplete ", " invalid_observation ", " invalid_specification "];
     assert_eq!(verdicts.map(|verdict| table.matches(verdict).count()), [1, 5, 4, 1]);
     // If this changes, stored reports no longer verify, and `EVALUATOR_RELEASE` must change with it.
-    let digest = "PINNED";
+    let digest = "6795bee25959ff7406dd6719d7f3b2e287d985cb3d8944f498e7e08f27f32844";
     assert_eq!(summary, folder.path().join(format!("{digest}.mutations.json")));
 
     let reports = done::reports_in(folder.path())?;

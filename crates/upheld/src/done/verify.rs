@@ -43,6 +43,8 @@ pub enum VerifyError {
     Altered(PathBuf),
     #[error("it is not a completion report")]
     NoReport,
+    #[error("it has no digest by which to find one of its documents")]
+    NoDigest,
     #[error("it was made by `{}`, and this is `{EVALUATOR_RELEASE}`", safe(.0))]
     OtherRelease(String),
     #[error("it is not signed")]
@@ -100,7 +102,7 @@ impl Verification<'_> {
             Some(path) => Ok(read_document(path)?),
             None => {
                 // Anything but a digest could name a file outside the folder.
-                let digest = digest.filter(|digest| is_sha256(digest)).ok_or(VerifyError::NoReport)?;
+                let digest = digest.filter(|digest| is_sha256(digest)).ok_or(VerifyError::NoDigest)?;
                 read_stored(&stored(folder, digest, ending), digest)
             }
         };
