@@ -1,12 +1,12 @@
 //! Ed25519 keys, in the PEM files of RFC 8410, which OpenSSL also reads and writes.
 
 use std::fmt;
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ed25519_dalek::{Signature, Signer, VerifyingKey};
-use tempfile::NamedTempFile;
 
 use super::files::{about, read_document};
 
@@ -43,15 +43,16 @@ impl SigningKey {
 
     /// Writes both files or neither, and replaces none. On Unix, only its owner can read the private one.
     pub fn create(&self, private: &Path, public: &Path) -> io::Result<()> {
-        let text = PRIVATE.text(self.0.as_bytes());
-        // A temporary file has mode 0600 from the start.
-        let written = NamedTempFile::new_in(private.parent().unwrap_or(Path::new(".")))
-            .and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file))
-            .and_then(|file| Ok(file.persist_noclobber(private)?));
-        written.map_err(about(private))?;
-        let text = PUBLIC.text(self.public().0.as_bytes());
-        let written = std::fs::File::create_new(public).and_then(|mut file| file.write_all(text.as_bytes()));
-        written.map_err(about(public)).inspect_err(|_| _ = std::fs::remove_file(private))
+        let create = |options: &mut OpenOptions, path: &Path, text: String| {
+            let file = options.write(true).create_new(true).open(path);
+            file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(about(path))
+        };
+        let mut secret = OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut secret, 0o600);
+        create(&mut secret, private, PRIVATE.text(self.0.as_bytes()))?;
+        create(&mut OpenOptions::new(), public, PUBLIC.text(self.public().0.as_bytes()))
+            .inspect_err(|_| _ = fs::remove_file(private))
     }
 
     pub(super) fn sign(&self, message: &[u8]) -> [u8; 64] {
