@@ -6,6 +6,7 @@
 mod aoc;
 mod check;
 mod contract;
+mod done;
 mod error;
 mod input;
 mod rule;
@@ -23,6 +24,8 @@ pub fn call(operation: &str, request: &str, blobs: Blobs) -> Result<String, Erro
     match operation {
         "aoc_normalize" => aoc::normalize(parse(request)?),
         "aoc_validate" => aoc::validate(parse(request)?),
+        "done_evaluate" => done::evaluate(parse(request)?),
+        "done_verify" => done::verify(&parse(request)?),
         "rule" => rule::describe(request),
         "show" => input::show(None, &parse(request)?, blobs),
         _ => Err(Error::unknown(operation)),
@@ -35,6 +38,8 @@ impl Contract {
         match operation {
             "describe" => self.describe(),
             "show" => input::show(Some(&self.0), &parse(request)?, blobs),
+            "done_begin" => done::begin(&self.0, &parse(request)?),
+            "done_check" => done::check(&self.0, &parse(request)?, blobs),
             "check" => check::check(&self.0, &parse(request)?, blobs),
             _ => Err(Error::unknown(operation)),
         }

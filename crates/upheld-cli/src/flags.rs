@@ -12,7 +12,7 @@ use crate::commands::Failure;
 
 pub(crate) const DEFAULT_CONTRACT: &str = "upheld.yaml";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct ContractFlags {
     /// The contract file [default: upheld.yaml, unless -r is given]
     #[arg(short, long, value_name = "CONTRACT")]

@@ -77,3 +77,9 @@ pub const DESCRIPTION_BYTES: usize = 16 << 10;
 
 /// Violations that a completion report spells out. The rest are counted.
 pub const VIOLATIONS_LISTED: usize = 256;
+
+/// Changed files, broken rules or lines of a command's output that a checklist shows for one predicate.
+pub const CHECKLIST_LINES: usize = 20;
+
+/// Bytes that are kept from the end of a command's output. All of it is digested.
+pub const COMMAND_TAIL_BYTES: usize = 16 << 10;

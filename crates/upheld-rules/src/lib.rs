@@ -35,6 +35,8 @@ mod window;
 pub use checker::Checker;
 pub use compile::{Builder, RULE_KEYS, Reads, Rule, RuleSet, SECTIONS};
 pub use result::{RecordSource, RuleResult, Status};
+pub use schema::{Schema, Validity};
 pub use session::Session;
 pub use statement::Statement;
 pub use toolbox::{Tool, Toolbox};
+pub use window::Window;

@@ -5,15 +5,16 @@ use upheld_model::{Number, Value};
 
 const MESSAGE_CHARS: usize = 200;
 
+/// A compiled schema.
 #[derive(Debug)]
-pub(crate) struct Schema {
+pub struct Schema {
     validator: jsonschema::Validator,
     compares_numbers: bool,
     /// Whether a number in the schema itself is no binary float.
     is_rounded: bool,
 }
 
-pub(crate) enum Validity {
+pub enum Validity {
     Valid,
     Invalid(String),
     /// The validator works in binary floats, and a number that it compared does not survive that.
@@ -22,7 +23,7 @@ pub(crate) enum Validity {
 
 impl Schema {
     /// Nothing is fetched: a reference to another document is an error.
-    pub(crate) fn new(schema: &Value) -> Result<Self, String> {
+    pub fn new(schema: &Value) -> Result<Self, String> {
         const COMPARING: [&str; 7] =
             ["inimum\"", "aximum\"", "\"multipleOf\"", "\"const\"", "\"enum\"", "\"uniqueItems\"", "\"integer\""];
         let mut is_rounded = false;
@@ -34,7 +35,7 @@ impl Schema {
         Ok(Self { validator, is_rounded, compares_numbers: COMPARING.iter().any(|keyword| text.contains(keyword)) })
     }
 
-    pub(crate) fn check(&self, value: &Value) -> Validity {
+    pub fn check(&self, value: &Value) -> Validity {
         let mut is_rounded = self.is_rounded;
         match self.validator.validate(&approximate(value, &mut is_rounded)) {
             _ if is_rounded && self.compares_numbers => Validity::TooPrecise,

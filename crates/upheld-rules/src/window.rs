@@ -1,6 +1,7 @@
 //! Sliding windows of time.
 
 use std::fmt;
+use std::time::Duration;
 
 use upheld_model::text::safe;
 use upheld_model::{Diagnostic, Nanos, Number, Span, Text};
@@ -10,19 +11,23 @@ use crate::choose::Answer;
 /// A length of time. Two events exactly this far apart keep a rule either way: they are far enough apart for a limit,
 /// and close enough for a prerequisite.
 #[derive(Clone, Debug)]
-pub(crate) struct Window {
+pub struct Window {
     length: Nanos,
     text: Text,
 }
 
 impl Window {
     /// Reads amounts with units, such as `15m` or `1h30m`.
-    pub(crate) fn parse(text: &str, span: Span) -> Result<Self, Diagnostic> {
+    pub fn parse(text: &str, span: Span) -> Result<Self, Diagnostic> {
         match length_of(text).filter(|length| *length > 0) {
             Some(length) => Ok(Self { length, text: text.into() }),
             None => Err(Diagnostic::new("invalid-argument", span, format!("`{}` is not a duration", safe(text)))
                 .with_help("write it like `90s`, `15m`, `1h30m` or `7d`")),
         }
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_nanos(self.length.unsigned_abs())
     }
 
     /// Whether what happened `then` no longer counts towards a limit. Without both times, it still does.

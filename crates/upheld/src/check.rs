@@ -25,6 +25,8 @@ pub struct Check<'a> {
     world: Option<(&'a str, &'a World)>,
     input: Input<'a>,
     judges_every_rule: bool,
+    /// What the caller reads of each run, apart from the rules.
+    own_needs: Option<&'a Needs>,
 }
 
 /// A run, and what each rule made of it.
@@ -46,7 +48,7 @@ pub enum CheckError {
 
 impl<'a> Check<'a> {
     pub fn new(contract: &'a Contract) -> Self {
-        Self { contract, world: None, input: Input::default(), judges_every_rule: false }
+        Self { contract, world: None, input: Input::default(), judges_every_rule: false, own_needs: None }
     }
 
     /// Has the effect rules read `world`, which reports call `name`. With no source, they alone are judged.
@@ -64,6 +66,11 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn every_rule(self) -> Self {
         Self { judges_every_rule: true, ..self }
+    }
+
+    /// For a caller that wants the runs themselves, even under a contract with no rule.
+    pub(crate) fn reading(self, needs: &'a Needs) -> Self {
+        Self { own_needs: Some(needs), ..self }
     }
 
     /// Keeps every run and result. [`Check::write`] and [`Check::render`] hold a batch at a time.
@@ -91,6 +98,10 @@ impl<'a> Check<'a> {
         out: &mut dyn Write,
     ) -> Result<Summary<'a>, CheckError> {
         let rule_set = self.contract.rule_set();
+        if rule_set.rules().is_empty() && self.own_needs.is_none() {
+            let why = "the contract has no rule, so it would pass anything; its `done` section is for `upheld done`";
+            return Err(CheckError::Refused(why.into()));
+        }
         let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
         let mut stream = Stream { renderer, out, needs: rule_set.needs() };
         if let (Some((name, _)), []) = (self.world, sources) {
@@ -130,6 +141,7 @@ impl<'a> Check<'a> {
 
     fn needs(&self, sources: &[Source], shows_calls: bool) -> Needs {
         let mut needs = self.contract.rule_set().needs().clone();
+        needs.absorb(self.own_needs.cloned().unwrap_or_default());
         // A stream's size is unknown, and it cannot be read again.
         if shows_calls && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
             needs.args = NameSet::everything();

@@ -28,6 +28,8 @@ pub(crate) enum Failure {
     /// The message names the file.
     #[error(transparent)]
     File(io::Error),
+    #[error(transparent)]
+    Task(#[from] upheld::done::TaskError),
     #[error("cannot write the output: {0}")]
     Write(#[from] io::Error),
 }

@@ -18,6 +18,7 @@ mod policies;
 mod program;
 mod saved_differently;
 mod show;
+mod tasks;
 mod text;
 mod tools;
 mod traces;

@@ -89,7 +89,18 @@ pub(super) fn check_version(root: &Node) -> Result<(), Diagnostic> {
 }
 
 pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    [VERSION_KEY, NAME_KEY, super::spans::KEY, super::tools::KEY, super::actions::KEY].iter().chain(SECTIONS).copied()
+    [
+        VERSION_KEY,
+        NAME_KEY,
+        super::spans::KEY,
+        super::tools::KEY,
+        super::actions::KEY,
+        super::done::KEY,
+        super::done::CLASSES_KEY,
+    ]
+    .iter()
+    .chain(SECTIONS)
+    .copied()
 }
 
 /// The contract's name, and every problem of the top level.

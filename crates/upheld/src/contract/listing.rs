@@ -37,8 +37,19 @@ impl Contract {
                 writeln!(out, "  {quiet}{}{quiet:#}", sentence(&statement))?;
             }
         }
+        let predicates = self.plan().map_or(&[][..], |plan| &plan.predicates);
+        for predicate in predicates {
+            writeln!(out, "{strong}done: {}{strong:#}", safe(&predicate.id))?;
+            writeln!(out, "  {quiet}{}{quiet:#}", sentence(&predicate.description))?;
+        }
+        let checks = self.plan().map(|_| format!(", and {} for `done`", counted(predicates.len(), "check")));
         let name = self.name().map(|name| format!("{}: ", safe(name))).unwrap_or_default();
-        writeln!(out, "\n{good}VALID{good:#}  {name}{}", counted(self.rules().len(), "rule"))
+        writeln!(
+            out,
+            "\n{good}VALID{good:#}  {name}{}{}",
+            counted(self.rules().len(), "rule"),
+            checks.unwrap_or_default()
+        )
     }
 
     /// Each rule's id, statement and wire form.

@@ -1,6 +1,7 @@
 //! Contracts: from files and statements to a checked, immutable set of rules.
 
 mod actions;
+mod done;
 mod error;
 pub(crate) mod file;
 mod listing;
@@ -12,7 +13,7 @@ mod tools;
 use std::path::Path;
 
 use upheld_model::yaml::Node;
-use upheld_model::{Diagnostic, Text, limits, yaml};
+use upheld_model::{Diagnostic, Text, Value, limits, yaml};
 use upheld_read::SpanMapping;
 use upheld_rules::{Builder, Rule, RuleSet};
 
@@ -21,12 +22,15 @@ pub use actions::BoundAction;
 pub(crate) use error::LISTED;
 pub use error::{ContractError, Place, Problem};
 
-/// The rules that an agent is held to. There is at least one.
+use crate::done::plan::Plan;
+
+/// The rules that an agent is held to. There is at least one, or else a `done` section.
 pub struct Contract {
     name: Option<Text>,
     rule_set: RuleSet,
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
+    plan: Option<Plan>,
 }
 
 /// Gathers rules from files and statements, and every problem in them.
@@ -36,6 +40,9 @@ pub struct ContractBuilder {
     rules: Builder,
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
+    done: Option<done::Draft>,
+    /// What each document adds to the pins of `done`.
+    basis: Vec<Value>,
     statements: usize,
     /// The document to blame if there is no rule.
     document: Option<String>,
@@ -54,6 +61,8 @@ impl Contract {
             rules: Builder::new(),
             spans: Vec::new(),
             actions: Vec::new(),
+            done: None,
+            basis: Vec::new(),
             statements: 0,
             document: None,
             error,
@@ -76,6 +85,15 @@ impl Contract {
     /// The actions of its AOC document.
     pub fn actions(&self) -> &[BoundAction] {
         &self.actions
+    }
+
+    /// Whether it has a `done` section, for a [`crate::done::Task`].
+    pub fn defines_done(&self) -> bool {
+        self.plan.is_some()
+    }
+
+    pub(crate) fn plan(&self) -> Option<&Plan> {
+        self.plan.as_ref()
     }
 
     pub(crate) fn rule_set(&self) -> &RuleSet {
@@ -108,7 +126,7 @@ impl ContractBuilder {
             return self;
         }
         let mut diagnostics = match yaml::parse(text).and_then(|root| file::check_version(&root).map(|()| root)) {
-            Ok(root) => self.sections(&root, text, folder),
+            Ok(root) => self.sections(&root, name, text, folder),
             Err(diagnostic) => vec![diagnostic],
         };
         if diagnostics.iter().any(|diagnostic| diagnostic.code == "invalid-tools") {
@@ -122,11 +140,13 @@ impl ContractBuilder {
         self
     }
 
-    fn sections(&mut self, root: &Node, text: &str, folder: &Path) -> Vec<Diagnostic> {
+    fn sections(&mut self, root: &Node, name: &str, text: &str, folder: &Path) -> Vec<Diagnostic> {
         let (title, mut problems) = file::heading(root);
         self.name = self.name.take().or(title);
         problems.extend(spans::read(root).map(|spans| self.spans.extend(spans)).err());
-        problems.extend(tools::read(root, folder).map(|found| found.map(|tools| self.rules.toolbox(tools))).err());
+        let toolbox = tools::read(root, folder).map_err(|problem| problems.push(problem)).unwrap_or_default();
+        self.basis.extend(done::basis(root, toolbox.as_ref()));
+        toolbox.into_iter().for_each(|tools| self.rules.toolbox(tools));
         if let Ok(folder) = std::path::absolute(folder.join(".")) {
             self.rules.folder(folder.to_string_lossy().into());
         }
@@ -136,6 +156,11 @@ impl ContractBuilder {
         if let Some(actions) = actions {
             problems.extend(actions.add_rules(&mut self.rules));
             self.actions.extend(actions.bound);
+        }
+        let is_taken = self.done.is_some();
+        match done::Draft::read(root, (name, text), folder, &mut self.rules, is_taken) {
+            Ok(draft) => self.done = self.done.take().or(draft),
+            Err(problem) => problems.push(problem),
         }
         problems
     }
@@ -160,13 +185,23 @@ impl ContractBuilder {
 
     pub fn build(mut self) -> Result<Contract, ContractError> {
         let rule_set = self.rules.finish();
-        if self.error.problems().is_empty() && rule_set.rules().is_empty() {
+        let context = done::Context { rules: rule_set.rules(), actions: &self.actions, basis: &self.basis };
+        // A rule that failed to compile would be blamed again for being unknown.
+        let draft = self.done.filter(|_| self.error.problems().is_empty());
+        let plan = draft.and_then(|mut draft| match draft.compile(&context) {
+            Ok(plan) => Some(plan),
+            Err(problems) => {
+                problems.into_iter().for_each(|problem| self.error.add_at(&draft.name, &draft.text, problem));
+                None
+            }
+        });
+        if self.error.problems().is_empty() && rule_set.rules().is_empty() && plan.is_none() {
             let help = r#"list some under `rules:`, such as `- forbidden_tools(["delete_account"])`"#;
             let name = self.document.as_deref().unwrap_or("<contract>");
             self.error.add(name, "no-rules", "the contract has no rule, so it would pass anything".into(), Some(help));
         }
         if self.error.problems().is_empty() {
-            Ok(Contract { name: self.name, spans: self.spans, actions: self.actions, rule_set })
+            Ok(Contract { name: self.name, spans: self.spans, actions: self.actions, rule_set, plan })
         } else {
             Err(self.error)
         }

@@ -45,7 +45,77 @@ properties:
   rules:
     type: array
     items: {anyOf: [{$ref: "#/$defs/statement"}, {$ref: "#/$defs/rule"}]}
+  effect_classes:
+    description: The tools whose calls have each class of effect.
+    type: object
+    propertyNames: {$ref: "#/$defs/class"}
+    additionalProperties: {$ref: "#/$defs/words"}
+  done:
+    description: What must be true for a task to be complete.
+    type: object
+    required: [objective]
+    additionalProperties: false
+    properties:
+      objective: {description: What the task is for., type: string}
+      non_goals: {type: array, items: {type: string}}
+      preconditions: {description: Judged when the task begins., $ref: "#/$defs/predicates"}
+      invariants: {description: What the work must leave true., $ref: "#/$defs/predicates"}
+      conditions: {description: What the work must make true., $ref: "#/$defs/predicates"}
+      output:
+        description: A JSON file that the task delivers.
+        type: object
+        required: [file, schema]
+        additionalProperties: false
+        properties:
+          file: {type: string}
+          schema: {description: "A JSON Schema, or the file that holds one.", type: [string, object, boolean]}
+      artifacts:
+        description: Other files that the task delivers.
+        type: array
+        items:
+          type: object
+          required: [id, file, media_type]
+          additionalProperties: false
+          properties: {id: {type: string}, file: {type: string}, media_type: {type: string}}
+      effects:
+        type: object
+        additionalProperties: false
+        properties:
+          require:
+            description: The least number of effects of each class.
+            type: object
+            propertyNames: {$ref: "#/$defs/class"}
+            additionalProperties: {type: integer, minimum: 1}
+          forbid: {anyOf: [{$ref: "#/$defs/class"}, {type: array, items: {$ref: "#/$defs/class"}}]}
+      budget:
+        type: object
+        propertyNames: {enum: [max_model_calls, max_tool_calls, max_elapsed_ms, max_cost_microunits, max_output_bytes]}
+        additionalProperties: {type: integer, minimum: 0}
 $defs:
+  class:
+    enum: [read_only, local_write, external_communication, privileged_operation, financial_transaction, irreversible_change]
+  evidence: {enum: [text, test_receipt, trace, file, image, audio, video, human_approval]}
+  predicates:
+    type: array
+    items:
+      type: object
+      required: [id]
+      additionalProperties: false
+      oneOf: [{required: [file]}, {required: [unchanged]}, {required: [rules]}, {required: [command]}, {required: [external]}]
+      dependentRequired: {folder: [command], timeout: [command], evidence: [external]}
+      properties:
+        id: {description: Its name in reports., type: string}
+        description: {type: string}
+        file: {description: A file that must exist., type: string}
+        unchanged: {description: "Globs of files that must not change. A leading ! excludes.", $ref: "#/$defs/words"}
+        rules: {description: "The ids of rules that the trace must keep, or all.", $ref: "#/$defs/words"}
+        command: {description: A program and its arguments. It must exit with 0., type: array, minItems: 1, items: {type: string}}
+        folder: {description: Where the command runs., type: string}
+        timeout: {description: How long the command may take. The default is 10m., type: string}
+        external: {description: The caller's own oracle judges it., const: true}
+        evidence:
+          description: The kinds of evidence that the caller must bring. The default is test_receipt.
+          anyOf: [{$ref: "#/$defs/evidence"}, {type: array, items: {$ref: "#/$defs/evidence"}}]
   words: {type: [string, array], items: {type: string}, minItems: 1}
   sign: {anyOf: [{type: string}, {const: false}]}
   member:

@@ -1,13 +1,22 @@
 //! Whether a task is done, decided from evidence.
 
+mod checklist;
 mod envelope;
 mod files;
 mod keys;
+pub(crate) mod oracles;
+pub(crate) mod plan;
+mod state;
+mod task;
 mod text;
 mod verify;
 
+pub use checklist::{Beginning, Completion, Item};
 pub use files::{read_document, store};
 pub use keys::{PublicKey, SigningKey};
+pub use oracles::{Evidence, Finding};
+pub use plan::Phase;
+pub use task::{Supplied, Task, TaskError};
 pub use text::write_report;
 pub use upheld_completion::{
     Counts, DigestError, EVALUATOR_RELEASE, Report, Specification, SpecificationError, Verdict, Violation,

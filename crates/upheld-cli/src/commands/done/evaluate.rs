@@ -1,12 +1,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use upheld::done::{self, SigningKey};
-use upheld::model::text::escaped;
+use upheld::done;
 
+use super::Keeping;
 use crate::commands::Failure;
 use crate::flags::TextOrJson;
-use crate::terminal::{self, Output};
+use crate::terminal::Output;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -18,30 +18,22 @@ pub(crate) struct Args {
     /// How to write the report
     #[arg(long, value_enum, default_value_t)]
     format: TextOrJson,
-    /// Keep the specification, the observation and the report in this folder, under their digests
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Sign the report that is kept with this private key
-    #[arg(long, value_name = "KEY", requires = "out")]
-    sign: Option<PathBuf>,
+    #[command(flatten)]
+    keeping: Keeping,
 }
 
 pub(crate) fn run(args: &Args) -> Result<u8, Failure> {
-    let key = args.sign.as_ref().map(SigningKey::read).transpose().map_err(Failure::File)?;
+    let key = args.keeping.key()?;
     let specification = done::read_document(&args.specification).map_err(Failure::File)?;
     let observation = done::read_document(&args.observation).map_err(Failure::File)?;
     let report = done::evaluate(&specification, &observation);
-    let store = |folder| done::store(folder, &specification, &observation, &report, key.as_ref());
-    let stored = args.out.as_ref().map(store).transpose()?;
 
+    args.keeping.keep(&specification, &observation, &report, key.as_ref())?;
     let mut out = Output::open();
     match args.format {
         TextOrJson::Text => done::write_report(&report, Output::palette(), &mut out)?,
         TextOrJson::Json => writeln!(out, "{}", report.to_json())?,
     }
     out.flush()?;
-    if let Some(path) = stored {
-        terminal::tell(|_| format!("the report is in {}\n", escaped(&path.to_string_lossy())));
-    }
     Ok(report.verdict.exit_code())
 }

@@ -1,8 +1,12 @@
 //! `upheld done`, whose commands have exit codes of their own.
 
 mod evaluate;
+mod keeping;
 mod keygen;
+mod task;
 mod verify;
+
+use keeping::Keeping;
 
 use super::Failure;
 
@@ -15,6 +19,12 @@ Exit codes:
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Before the work: judge the preconditions, pin the contract and record the baselines
+    #[command(after_help = task::BEGIN_EXIT_CODES)]
+    Begin(task::BeginArgs),
+    /// After the work: run the contract's oracles, and say what is still missing
+    #[command(after_help = EXIT_CODES)]
+    Check(task::CheckArgs),
     /// Hold an observation to a specification
     #[command(after_help = EXIT_CODES)]
     Evaluate(evaluate::Args),
@@ -28,6 +38,8 @@ pub(crate) enum Command {
 /// Gives the exit code.
 pub(crate) fn run(command: &Command) -> Result<u8, Failure> {
     match command {
+        Command::Begin(args) => task::begin(args),
+        Command::Check(args) => task::check(args),
         Command::Evaluate(args) => evaluate::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Keygen(args) => keygen::run(args),

@@ -154,6 +154,13 @@ impl BoundAction {
         Ok(Self { action, tools, amount: amount?, subject: subject?, spans_runs, span })
     }
 
+    /// All that decides how its calls are judged.
+    pub(super) fn pinned(&self) -> model::Value {
+        let path = |path: &Option<model::Path>| path.as_ref().map(|path| path.as_str().into()).unwrap_or_default();
+        let tools = self.names().map(model::Value::from).collect();
+        vec![self.action.tree.clone(), tools, path(&self.amount), path(&self.subject), self.spans_runs.into()].into()
+    }
+
     fn names(&self) -> impl Iterator<Item = Text> {
         self.tools.patterns().iter().map(|tool| tool.as_str().into())
     }
