@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 
+import * as done from "./done.js";
 import { attach, InputError, UsageError } from "./errors.js";
 import { inputOf, load, type Loaded, pathOf, type ReadOptions, refuseUnknown, type Traces, type World, worldOf } from "./input.js";
 import { defined, encodeDefined, isBytes } from "./json.js";
@@ -100,6 +101,23 @@ export class Contract {
     return this.#report(this.engine.call("check", ...requestOf(this, traces, options)));
   }
 
+  /** Judges the preconditions of `done`. If they hold, pins the contract and records the baselines. */
+  async doneBegin({ task, restart, evidence, ...unknown }: done.BeginOptions = {}): Promise<done.Beginning> {
+    refuseUnknown(unknown);
+    const request = JSON.stringify({ task, restart, evidence: done.findingsOf(evidence) });
+    return done.replyOf(await this.engine.callAsync("done_begin", request, [])) as done.Beginning;
+  }
+
+  /** Runs the oracles of `done`, commands included, and says what is still missing. */
+  async doneCheck(trace?: Traces, options: done.CheckOptions = {}): Promise<done.Completion> {
+    const { task, evidence, out, sign, groupBy, format, ...unknown } = options;
+    refuseUnknown(unknown);
+    const blobs: Blob[] = [];
+    const input = inputFor(this, trace, { groupBy, format }, blobs);
+    const request = JSON.stringify({ task, input, evidence: done.findingsOf(evidence), keep: done.pathsOf({ out, sign }) });
+    return done.replyOf(await this.engine.callAsync("done_check", request, blobs)) as done.Completion;
+  }
+
   toString(): string {
     return `Contract(${this.name ?? "unnamed"}: ${this.rules.map((rule) => rule.id).join(", ")})`;
   }
@@ -148,11 +166,15 @@ function requestOf(judge: Contract, traces: Traces | undefined, options: CheckOp
   const { world, groupBy, format, ...unknown } = options;
   refuseUnknown(unknown);
   if (traces === undefined && world === undefined) throw new UsageError("there is neither a run nor a world to judge");
-  const loaded = traces === undefined ? undefined : load(traces, { groupBy, format });
+  const blobs: Blob[] = [];
+  const input = inputFor(judge, traces, { groupBy, format }, blobs);
+  return [JSON.stringify({ input, world: world === undefined ? undefined : worldOf(world, blobs) }), blobs];
+}
+
+function inputFor(judge: Contract, traces: Traces | undefined, options: ReadOptions, blobs: Blob[]): object {
+  const loaded = traces === undefined ? undefined : load(traces, options);
   if (loaded?.runs.some((run) => run.contract && run.contract !== judge && show(run, run.contract) !== show(run, judge))) {
     throw new UsageError("the run was read with a contract that changes its calls; judge it with that contract");
   }
-  const blobs: Blob[] = [];
-  const input = loaded ? inputOf(loaded, blobs) : {};
-  return [JSON.stringify({ input, world: world === undefined ? undefined : worldOf(world, blobs) }), blobs];
+  return loaded ? inputOf(loaded, blobs) : {};
 }

@@ -2,6 +2,7 @@ export { capture, type CaptureOptions } from "./capture.js";
 export * as aoc from "./aoc.js";
 export { Chain, evaluate, type ExpectOptions, inspect, upheldExpect } from "./chain.js";
 export { type CheckOptions, Contract, type Rule, type Sections } from "./contract.js";
+export * as done from "./done.js";
 export {
   ContractError,
   InputError,

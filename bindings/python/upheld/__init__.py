@@ -4,7 +4,7 @@
 refunded an order twice. ``Contract.load(path).check(traces)`` judges many runs at once.
 """
 
-from . import aoc
+from . import aoc, done
 from ._capture import Capture, capture
 from ._chain import Chain, expect
 from ._contract import Contract, Rule
@@ -53,6 +53,7 @@ __all__ = [
     "ViolationError",
     "capture",
     "aoc",
+    "done",
     "evaluate",
     "expect",
     "inspect",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import _native
+from . import _native, done
 from ._data import Record, parse
 from ._errors import InputError, UsageError, require_runs
 from ._input import Input, world_of
@@ -90,13 +90,49 @@ class Contract:
             raise InputError('the list holds no run; a run without calls is `{"calls": []}`')
         return self._check(traces, world, group_by, format)
 
-    def _check(self, traces: object, world: object, group_by: GroupBy | None, format: str | None) -> Report:
-        if traces is None and world is None:
-            raise UsageError("there is neither a run nor a world to judge")
+    def done_begin(
+        self, *, task: str | None = None, restart: bool = False, evidence: Mapping[str, done.Finding] | None = None
+    ) -> done.Beginning:
+        """Judges the preconditions of ``done``. If they hold, pins the contract and records the baselines."""
+        request = {"task": task, "restart": restart, "evidence": done._findings(evidence)}
+        return done.Beginning(parse(self._compiled.call("done_begin", _native.to_json(request), [])))
+
+    def done_check(
+        self,
+        trace: object = None,
+        *,
+        evidence: Mapping[str, done.Finding] | None = None,
+        task: str | None = None,
+        out: Path | None = None,
+        sign: Path | None = None,
+        group_by: GroupBy | None = None,
+        format: str | None = None,
+    ) -> done.Completion:
+        """Runs the oracles of ``done``, commands included, and says what is still missing.
+
+        Args:
+            trace: What the agent did, as in `check`.
+            evidence: What your own oracles found, by the id of an ``external`` predicate.
+            task: The id that `done_begin` was given.
+            out: A folder to keep the report and its documents in.
+            sign: The file of the private key that signs the report.
+        """
+        blobs: list[bytes] = []
+        input, keep = self._input(trace, group_by, format).request(blobs), done._paths(out=out, sign=sign)
+        request = {"task": task, "input": input, "evidence": done._findings(evidence), "keep": keep}
+        return done.Completion(parse(self._compiled.call("done_check", _native.to_json(request), blobs)))
+
+    def _input(self, traces: object, group_by: GroupBy | None, format: str | None) -> Input:
         input = Input(traces, group_by, format)
         for run, reader in input.read_with:
             if reader is not self and run.shown(reader) != run.shown(self):
                 raise UsageError("the run was read with a contract that changes its calls; judge it with that contract")
+        return input
+
+    def _check(self, traces: object, world: object, group_by: GroupBy | None, format: str | None) -> Report:
+        if traces is None and world is None:
+            raise UsageError("there is neither a run nor a world to judge")
+        input = self._input(traces, group_by, format)
         world = None if world is None else world_of(world)
         blobs = [world] if isinstance(world, bytes) else []
         place = None if world is None else {"blob": 0} if blobs else {"source": world}

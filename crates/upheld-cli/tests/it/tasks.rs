@@ -237,6 +237,23 @@ fn unrecorded_usage_is_not_zero() {
 }
 
 #[test]
+fn a_gap_leaves_counts_and_effects_unknown() {
+    let mut messages: Vec<Value> = serde_json::from_str(&transcript(&["read_file"])).unwrap();
+    messages.push(json!({"role": "tool", "tool_call_id": "lost", "content": "ok"}));
+    let folder = finished().with("run.json", json!(messages).to_string());
+    check(&folder).exits(1).prints("? trace").prints("? `max_tool_calls`");
+    assert!(!can_be_mended(&folder));
+}
+
+#[test]
+fn a_check_can_sign_its_report() {
+    let folder = finished();
+    folder.run(&["done", "keygen", "key"]).exits(0);
+    folder.run(&["done", "check", "--trace", "run.json", "--out", "kept", "--sign", "key"]).exits(0);
+    folder.run(&["done", "verify", "kept", "--key", "key.pub", "--complete"]).exits(0);
+}
+
+#[test]
 fn calls_are_held_to_rules_effects_and_budgets() {
     let mut folder = finished();
     let cases: [(&[&str], _, _, _); 5] = [
