@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
-LIBRARY = yaml.safe_load((ROOT / "examples/library/library.aoc.yaml").read_text())
+LIBRARY = yaml.safe_load((ROOT / "examples/aoc/library.aoc.yaml").read_text())
 STANDARD_EXAMPLES = ROOT.parent / "shared/data/aoc/examples"
 
 AWKWARD_TEXTS = [

@@ -4,7 +4,7 @@ use upheld_model::{Diagnostic, Number, Text, Value};
 
 use crate::grammar::{SECOND_APPROVER, THRESHOLD, WINDOW};
 use crate::lints::{DUPLICATE_ACTION, UNENFORCEABLE};
-use crate::{EffectClass, Gate, Report, examine, normalize, read};
+use crate::{EffectClass, Gate, Report, examine, naming, normalize, read};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Document {
@@ -28,6 +28,8 @@ pub struct Context {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Action {
     pub id: Text,
+    /// The tools that perform it, unless a contract says otherwise. The best name to export comes first.
+    pub tool_names: Vec<Text>,
     pub label: Text,
     pub effect_class: EffectClass,
     pub gate: Gate,
@@ -68,11 +70,13 @@ impl Document {
             let description = text(context, "description");
             Some(Context { id: text(context, "id")?, label: text(context, "label")?, description })
         };
+        let mut actions = list("actions")?.iter().map(Action::of).collect::<Option<Vec<_>>>()?;
+        naming::name_tools(&mut actions);
         Some(Self {
             app_id: text(app, "id")?,
             purpose: text(app, "purpose")?,
             contexts: list("contexts")?.iter().map(context).collect::<Option<_>>()?,
-            actions: list("actions")?.iter().map(Action::of).collect::<Option<_>>()?,
+            actions,
             channel: text(tree.get("human_ask")?, "channel"),
             receipts: list("receipts")?.iter().filter_map(Value::as_text).cloned().collect(),
             tree,
@@ -81,14 +85,10 @@ impl Document {
 }
 
 impl Action {
-    /// The id's last dotted part, with `-` as `_`.
-    pub fn tool_name(&self) -> Text {
-        self.id.rsplit('.').next().unwrap_or_default().replace('-', "_").into()
-    }
-
     fn of(tree: &Value) -> Option<Self> {
         Some(Self {
             id: text(tree, "id")?,
+            tool_names: Vec::new(),
             label: text(tree, "label")?,
             effect_class: EffectClass::named(&text(tree, "effect_class")?)?,
             gate: Gate::named(&text(tree, "gate")?)?,
@@ -131,6 +131,9 @@ fn is_json_schema(inputs: &Value) -> bool {
         ("$schema" | "$ref", Value::String(_)) => true,
         ("type", _) => value.one_or_many().iter().any(|name| name.as_str() == Some("object")),
         ("properties", Value::Map(each)) => !each.is_empty() && each.iter().all(|(_, schema)| is_schema(schema)),
+        ("required", Value::List(each)) => {
+            inputs.get("type").is_none() && !each.is_empty() && each.iter().all(|name| name.as_str().is_some())
+        }
         ("allOf" | "anyOf" | "oneOf", Value::List(each)) => !each.is_empty() && each.iter().all(is_schema),
         _ => false,
     })

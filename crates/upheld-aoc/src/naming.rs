@@ -1,8 +1,35 @@
-//! Makes names that another format accepts.
+//! Which tool is which action, and names that another format accepts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use upheld_model::Text;
+
+use crate::{Action, Gate};
+
+/// The id, and its last dotted part with `-` as `_`. Model providers refuse dots, so a dotted id comes second.
+pub(crate) fn claims(action: &Action) -> Vec<Text> {
+    let (id, short) = (action.id.clone(), action.id.rsplit('.').next().unwrap_or_default().replace('-', "_").into());
+    let mut names: Vec<Text> = if id.contains('.') { vec![short, id] } else { vec![id, short] };
+    names.dedup();
+    names.retain(|name| !name.is_empty());
+    names
+}
+
+/// A name that several actions claim goes to those that are forbidden, or else to the one whose id it is.
+pub(crate) fn name_tools(actions: &mut [Action]) {
+    let (mut counts, mut forbidden) = (BTreeMap::<Text, usize>::new(), BTreeSet::new());
+    for action in actions.iter() {
+        claims(action).into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+        if action.gate == Gate::Forbidden {
+            forbidden.extend(claims(action));
+        }
+    }
+    for action in actions {
+        let is_own = |name: &Text| !forbidden.contains(name) && (*name == action.id || counts.get(name) == Some(&1));
+        action.tool_names =
+            claims(action).into_iter().filter(|name| action.gate == Gate::Forbidden || is_own(name)).collect();
+    }
+}
 
 /// The ASCII words of `text`, joined by `separator`, in at most `width` characters.
 pub(crate) fn slug(text: &str, separator: &str, width: usize) -> Option<String> {

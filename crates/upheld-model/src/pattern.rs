@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use foldhash::HashSet;
+
 use crate::Text;
 use crate::text::safe;
 
@@ -14,7 +16,11 @@ pub struct NamePattern {
 
 /// The names that any of several patterns match.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct NameSet(Vec<NamePattern>);
+pub struct NameSet {
+    patterns: Vec<NamePattern>,
+    texts: HashSet<Text>,
+    starred: Vec<NamePattern>,
+}
 
 impl NamePattern {
     pub fn new(text: &str) -> Self {
@@ -32,6 +38,11 @@ impl NamePattern {
     #[inline]
     pub fn matches(&self, name: &str) -> bool {
         self.matches_whole(name) || Self::without_host_prefix(name).any(|bare| self.matches_whole(bare))
+    }
+
+    /// Each literal pattern that matches `name`.
+    pub fn spellings(name: &str) -> impl Iterator<Item = &str> {
+        std::iter::once(name).chain(Self::without_host_prefix(name))
     }
 
     /// What may be the tool's own name in `mcp__<server>__<tool>`. There can be several, as a server's name may
@@ -64,28 +75,36 @@ impl fmt::Display for NamePattern {
 
 impl NameSet {
     pub fn everything() -> Self {
-        Self(vec![NamePattern::new("*")])
+        let mut all = Self::default();
+        all.extend([NamePattern::new("*")]);
+        all
     }
 
     #[inline]
     pub fn contains(&self, name: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(name))
+        /// Up to this many, comparing is faster than hashing.
+        const FEW: usize = 8;
+        let is_many = self.patterns.len() > FEW;
+        let scanned = if is_many { &self.starred } else { &self.patterns };
+        scanned.iter().any(|pattern| pattern.matches(name))
+            || is_many && NamePattern::spellings(name).any(|spelling| self.texts.contains(spelling))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.patterns.is_empty()
     }
 
     pub fn patterns(&self) -> &[NamePattern] {
-        &self.0
+        &self.patterns
     }
 }
 
 impl Extend<NamePattern> for NameSet {
     fn extend<I: IntoIterator<Item = NamePattern>>(&mut self, patterns: I) {
         for pattern in patterns {
-            if !self.0.contains(&pattern) {
-                self.0.push(pattern);
+            if self.texts.insert(pattern.text.clone()) {
+                self.starred.extend((!pattern.is_literal).then(|| pattern.clone()));
+                self.patterns.push(pattern);
             }
         }
     }

@@ -24,9 +24,11 @@ struct Watched {
 impl NearNames {
     pub(crate) fn new(mentioned: NameSet, rules: &[Rule]) -> Self {
         let mut watched: Vec<Watched> = Vec::new();
+        let mut places = foldhash::HashMap::default();
         for (index, rule) in rules.iter().enumerate() {
             for written in rule.watched.patterns().iter().filter(|name| !matches!(name.as_str(), "*" | Gap::USER)) {
-                match watched.iter_mut().find(|known| known.written == *written) {
+                let place = *places.entry(written).or_insert(watched.len());
+                match watched.get_mut(place) {
                     Some(known) => known.rules.push(index),
                     None => {
                         let own = own_name(written.as_str());

@@ -1,11 +1,16 @@
 //! The tools that an agent has: a contract's `tools`.
 
+use foldhash::HashMap;
 use upheld_model::text::{listed, safe};
 use upheld_model::{Diagnostic, NamePattern, Segment, Span, Text, Value};
 
 /// A catalogue of tools, from an MCP `tools/list`, a model provider's tool definitions, or a list of names.
 #[derive(Clone, Debug)]
-pub struct Toolbox(Vec<Tool>);
+pub struct Toolbox {
+    tools: Vec<Tool>,
+    /// The positions of the tools that each literal pattern matches.
+    places: HashMap<Text, Vec<usize>>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Tool {
@@ -34,29 +39,27 @@ fn gather<'a>(part: &'a Value, entries: &mut Vec<&'a Value>) {
 
 impl Toolbox {
     pub fn from_value(catalogue: &Value) -> Result<Self, String> {
-        let (mut entries, mut tools) = (Vec::new(), Vec::new());
-        gather(catalogue, &mut entries);
-        let mut schemas = foldhash::HashMap::default();
-        for (index, entry) in entries.into_iter().enumerate() {
-            let tool = Tool::from_value(entry).ok_or_else(|| match catalogue.as_list() {
-                None if entry == catalogue => EXPECTED.to_owned(),
-                _ => format!("tool number {} has no name", index + 1),
-            })?;
+        let (mut schemas, mut tools) = (HashMap::default(), Vec::new());
+        for tool in Tool::all_in(catalogue)? {
             match schemas.insert(tool.name.clone(), tool.schema.clone()) {
                 None => tools.push(tool),
                 Some(earlier) if earlier == tool.schema => {}
                 Some(_) => return Err(format!("`{}` is there twice, with different schemas", safe(&tool.name))),
             }
         }
-        if tools.is_empty() { Err(EXPECTED.into()) } else { Ok(Self(tools)) }
+        Ok(Self::new(tools))
     }
 
     pub fn new(tools: Vec<Tool>) -> Self {
-        Self(tools)
+        let mut places = HashMap::<Text, Vec<usize>>::default();
+        for (place, tool) in tools.iter().enumerate() {
+            NamePattern::spellings(&tool.name).for_each(|name| places.entry(name.into()).or_default().push(place));
+        }
+        Self { tools, places }
     }
 
     pub fn tools(&self) -> &[Tool] {
-        &self.0
+        &self.tools
     }
 
     pub(crate) fn check_name(&self, pattern: &NamePattern, span: &Span) -> Result<(), Diagnostic> {
@@ -65,7 +68,7 @@ impl Toolbox {
         }
         let verb = if pattern.is_literal() { "is" } else { "matches" };
         Err(Diagnostic::new("unknown-tool", span.clone(), format!("`{pattern}` {verb} none of the contract's `tools`"))
-            .suggesting(pattern.as_str(), self.0.iter().map(|tool| tool.name.as_str())))
+            .suggesting(pattern.as_str(), self.tools.iter().map(|tool| tool.name.as_str())))
     }
 
     /// Fails if no tool that `patterns` match can have the argument at `path`.
@@ -91,14 +94,37 @@ impl Toolbox {
     }
 
     fn matching<'a>(&'a self, pattern: &'a NamePattern) -> impl Iterator<Item = &'a Tool> {
-        let is_behind_host = |tool: &Tool| {
-            NamePattern::without_host_prefix(pattern.as_str()).any(|own| NamePattern::new(own).matches(&tool.name))
+        let spellings = || NamePattern::spellings(pattern.as_str());
+        let mut places: Vec<usize> = if pattern.is_literal() {
+            spellings().filter_map(|name| self.places.get(name)).flatten().copied().collect()
+        } else {
+            let patterns: Vec<_> = spellings().map(NamePattern::new).collect();
+            let is_match = |tool: &Tool| patterns.iter().any(|pattern| pattern.matches(&tool.name));
+            self.tools.iter().enumerate().filter(|(_, tool)| is_match(tool)).map(|(place, _)| place).collect()
         };
-        self.0.iter().filter(move |tool| pattern.matches(&tool.name) || is_behind_host(tool))
+        places.sort_unstable();
+        places.dedup();
+        places.into_iter().filter_map(|place| self.tools.get(place))
     }
 }
 
 impl Tool {
+    /// Every entry of a catalogue, even where a name repeats. There is at least one.
+    pub fn all_in(catalogue: &Value) -> Result<Vec<Self>, String> {
+        let mut entries = Vec::new();
+        gather(catalogue, &mut entries);
+        if entries.is_empty() {
+            return Err(EXPECTED.into());
+        }
+        let tools = entries.into_iter().enumerate().map(|(index, entry)| {
+            Self::from_value(entry).ok_or_else(|| match catalogue.as_list() {
+                None if entry == catalogue => EXPECTED.to_owned(),
+                _ => format!("tool number {} has no name", index + 1),
+            })
+        });
+        tools.collect()
+    }
+
     fn from_value(entry: &Value) -> Option<Self> {
         let definition = entry.get("function").or(entry.get("custom")).unwrap_or(entry);
         // A provider's own tool, such as `web_search`, has only a type.

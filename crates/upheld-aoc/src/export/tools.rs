@@ -1,12 +1,12 @@
 //! The actions that may be called, each under a name that every target accepts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use upheld_model::text::{listed, safe};
 use upheld_model::{Map, Text, Value};
 
 use super::CARRIED_WHOLE;
-use crate::naming::Namer;
+use crate::naming::{Namer, claims};
 use crate::{Action, Document, Gate, schemas};
 
 pub(super) struct Tool<'a> {
@@ -30,22 +30,14 @@ pub(super) fn callable<'a>(document: &'a Document, notes: &mut Vec<String>) -> R
     }
 
     // Forbidden actions count too, or a tool could take a name that binds to one.
-    let mut claims = BTreeMap::<Text, usize>::new();
-    for name in document.actions.iter().flat_map(|action| BTreeSet::from([action.id.clone(), action.tool_name()])) {
-        *claims.entry(name).or_default() += 1;
-    }
-    let mut namer = Namer::avoiding(claims.keys().cloned());
+    let mut namer = Namer::avoiding(document.actions.iter().flat_map(claims));
     let (mut tools, mut forbidden, mut unbound) = (Vec::new(), Vec::new(), Vec::new());
     for action in &document.actions {
         if action.gate == Gate::Forbidden {
             forbidden.push(format!("`{}`", safe(&action.id)));
             continue;
         }
-        // Model providers refuse dots, so a dotted id is the second choice.
-        let short = Some(action.tool_name()).filter(|name| claims.get(name) == Some(&1));
-        let id = Some(action.id.clone());
-        let choices = if action.id.contains('.') { [short, id] } else { [id, short] };
-        let name = choices.into_iter().flatten().find(|name| is_valid(name)).unwrap_or_else(|| {
+        let name = action.tool_names.iter().find(|name| is_valid(name)).cloned().unwrap_or_else(|| {
             let name = namer.name(&action.id, "action");
             unbound.push(format!("`{}` is `{name}`", safe(&action.id)));
             name

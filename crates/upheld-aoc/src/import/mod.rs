@@ -53,7 +53,7 @@ struct Found {
     inputs_doubt: Option<&'static str>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     /// The class, and where the source says so.
     Stated(EffectClass, &'static str),

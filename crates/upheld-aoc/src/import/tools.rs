@@ -1,5 +1,8 @@
 //! An MCP `tools/list`, or a model provider's tool definitions.
 
+use std::collections::BTreeMap;
+
+use upheld_model::text::safe;
 use upheld_model::{Text, Value};
 
 use super::{App, Effect, Found, Import, Settings, dialect, draft, text_at};
@@ -16,7 +19,7 @@ pub struct Definition<'a> {
     pub whole: &'a Value,
 }
 
-/// Drafts a document from the `tools` that were found in `catalogue`. Their names must differ.
+/// Drafts a document from the `tools` that were found in `catalogue`.
 pub fn from_tools<'a>(
     catalogue: &Value,
     tools: impl IntoIterator<Item = Definition<'a>>,
@@ -31,7 +34,25 @@ pub fn from_tools<'a>(
     };
     let last_page = items(Some(catalogue)).last().map_or(result, |page| page.get("result").unwrap_or(page));
     let warning = text_at(last_page, &["nextCursor"]).map(|_| "the listing has more pages, whose tools are missing");
-    draft::write(&app, &tools.into_iter().map(found).collect::<Vec<_>>(), warning, settings)
+    draft::write(&app, &distinct(tools.into_iter().map(found))?, warning, settings)
+}
+
+/// Pages may overlap. But if two entries disagree on a tool, the first may be the less cautious.
+fn distinct(tools: impl Iterator<Item = Found>) -> Result<Vec<Found>, String> {
+    let (mut places, mut kept) = (BTreeMap::new(), Vec::<Found>::new());
+    for tool in tools {
+        let place = *places.entry(tool.name.clone()).or_insert(kept.len());
+        let twice = |what| Err(format!("`{}` is there twice, with different {what}", safe(&tool.name)));
+        match kept.get(place) {
+            None => kept.push(tool),
+            Some(first) if first.inputs != tool.inputs => return twice("schemas"),
+            Some(first) if first.effect != tool.effect || first.terms != tool.terms => {
+                return twice("effects or terms");
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(kept)
 }
 
 fn found(Definition { name, schema, whole }: Definition<'_>) -> Found {

@@ -65,7 +65,7 @@ fn an_action_is_read_only_if_it_is_understood() {
         parsed.map(|document| document.actions[1].clone()).map_err(|problems| problems[0].code)
     };
     let timed = action("cooldown", json!({"window_minutes": 0.5})).unwrap();
-    assert_eq!((timed.tool_name().as_str(), timed.cooldown_minutes), ("issue_refund", "0.5".parse().ok()));
+    assert_eq!((timed.tool_names[0].as_str(), timed.cooldown_minutes), ("issue_refund", "0.5".parse().ok()));
     let two_key =
         |required, amount| json!({"requires_second_approver": required, "threshold_amount_minor_units": amount});
     let expected = TwoKey { threshold: Some(500_i64.into()) };

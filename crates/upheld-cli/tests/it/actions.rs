@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use crate::program::Folder;
 
-const DOCUMENT: &str = include_str!("../../../../examples/shop/shop.aoc.yaml");
-const CONTRACT: &str = include_str!("../../../../examples/shop/upheld.yaml");
+const DOCUMENT: &str = include_str!("../../../../examples/aoc/shop.aoc.yaml");
+const CONTRACT: &str = include_str!("../../../../examples/aoc/upheld.yaml");
 
 fn shop(document: &str, contract: &str) -> Folder {
     Folder::new().with("shop.aoc.yaml", document).with("upheld.yaml", contract)
@@ -82,4 +82,54 @@ fn a_binding_that_cannot_work_is_an_error() {
     ] {
         shop(&document, &contract).run(&["lint"]).exits(2).complains(complaint);
     }
+}
+
+/// The shop's document with more actions, which only read.
+fn extended(actions: &[(&str, &str)]) -> String {
+    let lines =
+        actions.iter().map(|(id, gate)| format!("  - {{id: {id}, label: x, effect_class: read_only, gate: {gate}}}\n"));
+    DOCUMENT.replace("human_ask:", &(lines.collect::<String>() + "human_ask:"))
+}
+
+#[test]
+fn a_shared_short_name_is_forbidden_or_binds_to_nothing() {
+    let open = ["users.list", "teams.list", "find", "all.find", "safe.wipe"].map(|id| (id, "none"));
+    let document = extended(&[&open[..], &[("all.wipe", "forbidden"), ("disk.wipe", "forbidden")]].concat());
+    let only = |tool| troubles(&document, &[call(tool, json!({}), 1)]);
+    for (tool, _) in open {
+        assert_eq!(only(tool), [""; 0], "{tool}");
+    }
+    assert_eq!(only("list"), ["aoc:declared hard_fail"]);
+    assert_eq!(only("wipe"), ["aoc:forbidden hard_fail"]);
+    let shadowed = extended(&[("wipe", "none"), ("all.wipe", "forbidden")]);
+    shop(&shadowed, CONTRACT).run(&["lint"]).exits(2).complains("short name of a forbidden action");
+}
+
+#[test]
+fn many_actions_bind_as_a_few_do() {
+    let ids: Vec<_> = (0..500).map(|number| format!("a.tool-{number}")).collect();
+    let document = extended(&ids.iter().map(|id| (id.as_str(), "preview")).collect::<Vec<_>>());
+    let calls = [call("mcp__shop__tool_499", json!({}), 1), call("tool_500", json!({}), 2)];
+    assert_eq!(troubles(&document, &calls), ["aoc:declared hard_fail", "aoc:preview not_evaluated"]);
+}
+
+#[test]
+fn required_arguments_alone_are_a_schema() {
+    let document = DOCUMENT.replace("    cooldown:", "    inputs: {required: [order_id, text]}\n    cooldown:");
+    assert_eq!(troubles(&document, &[call("notify_customer", json!({"order_id": "A"}), 1)]), ["aoc:inputs hard_fail"]);
+}
+
+#[test]
+fn the_document_is_read_as_the_commands_read_it() {
+    let named = |name: &str, bytes: &[u8]| {
+        Folder::new().with(name, bytes).with("upheld.yaml", format!("upheld: 1\naoc: {name}")).run(&["lint"])
+    };
+    named("a.json", DOCUMENT.as_bytes()).exits(2).complains("a.json:1:");
+    named("a.yaml", b"app: caf\xe9").exits(2).complains("save the file as UTF-8");
+}
+
+#[test]
+fn a_declared_tool_is_no_slip_for_a_forbidden_one() {
+    let document = extended(&[("deleteaccount", "none")]);
+    assert_eq!(troubles(&document, &[call("deleteaccount", json!({}), 1)]), [""; 0]);
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::program::{Finished, Folder, upheld};
 
-const LIBRARY: &str = "examples/library/library.aoc.yaml";
+const LIBRARY: &str = "examples/aoc/library.aoc.yaml";
 const TARGETS: [&str; 5] = ["mcp", "openapi", "a2a", "llms-txt", "skill-md"];
 
 fn action(id: &str, gate: &str) -> Value {
@@ -54,11 +54,14 @@ fn losses_are_those_of_this_document_and_target() {
 
 #[test]
 fn a_name_binds_to_its_own_action_or_to_none() {
-    let ids = ["x.find-it", "get-user", "a.list", "b.list", "safe.wipe", "c d", "c_d", "返金"];
+    let ids = ["x.find-it", "get-user", "a.list", "b.list", "safe.wipe", "c d", "c_d", "返金", "wipe"];
     let mut actions = ids.map(|id| action(id, "none")).to_vec();
     actions.extend([action("all.wipe", "forbidden"), action("x.action", "forbidden")]);
     let finished = export(&actions, "mcp");
-    assert_eq!(names(&finished), ["find_it", "get-user", "a.list", "b.list", "safe.wipe", "c_d_2", "c_d", "action_2"]);
+    assert_eq!(
+        names(&finished),
+        ["find_it", "get-user", "a.list", "b.list", "safe.wipe", "c_d_2", "c_d", "action_2", "wipe_2"]
+    );
     finished.complains("`c d` is `c_d_2`, `返金` is `action_2`");
 }
 
@@ -99,7 +102,7 @@ fn nothing_is_written_where_no_valid_export_exists() {
         (export(&[action("a", "sometimes")], "mcp"), "sometimes"),
     ];
     for (finished, reason) in refusals {
-        assert!(finished.complains(reason).stdout.is_empty() && finished.code != 0);
+        assert!(finished.exits(1).complains(reason).stdout.is_empty());
     }
 }
 

@@ -165,3 +165,17 @@ fn types_in_capitals_become_json_schema() {
     let found = actions(&import(json!({"functionDeclarations": [{"name": "a", "parameters": parameters}]})));
     assert_eq!(found[0]["inputs"], json!({"type": "object", "properties": {"type": {"type": ["string", "null"]}}}));
 }
+
+#[test]
+fn a_repeated_tool_must_agree_with_itself() {
+    let read = json!({"name": "t", "annotations": {"readOnlyHint": true}});
+    let with = |key: &str, value: Value| {
+        let mut other = read.clone();
+        other[key] = value;
+        import(json!([read, other]))
+    };
+    assert_eq!(terms(&with("description", json!("Reads."))), "t read_only none");
+    with("annotations", json!({"destructiveHint": true})).exits(2).complains("twice, with different effects");
+    with("_meta", json!({"upheld/aoc": {"gate": "forbidden"}})).exits(2).complains("twice, with different effects");
+    with("inputSchema", json!({"required": ["a"]})).exits(2).complains("twice, with different schemas");
+}

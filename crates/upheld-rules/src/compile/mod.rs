@@ -134,6 +134,8 @@ impl Builder {
 
     /// Defines a group, which may be empty, before the contract's own.
     pub fn group(&mut self, name: &str, tools: impl IntoIterator<Item = NamePattern>) {
+        let tools: Vec<_> = tools.into_iter().collect();
+        self.context.mentioned.extend(tools.iter().cloned());
         self.context.groups.insert(name.into(), tools.into_iter().map(Target::Tool).collect());
     }
 

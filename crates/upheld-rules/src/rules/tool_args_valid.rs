@@ -48,8 +48,7 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
 
 impl ArgsValid {
     fn fault(&self, tool: &str, act: &Act<'_>) -> Result<Option<String>, Doubt> {
-        let mut names = std::iter::once(tool).chain(NamePattern::without_host_prefix(tool));
-        let schema = names.find_map(|name| self.schemas.get(name));
+        let schema = NamePattern::spellings(tool).find_map(|name| self.schemas.get(name));
         match schema.ok_or_else(|| format!("the contract's `tools` have no schema for {act}"))?.check(act.args()?) {
             Validity::Valid => Ok(None),
             Validity::Invalid(why) => Ok(Some(format!("{act} breaks its schema: {why}"))),

@@ -7,7 +7,7 @@ use upheld_aoc::import::{Definition, Import, Settings, from_openapi, from_tools}
 use upheld_model::limits;
 use upheld_model::text::{safe, without_password};
 use upheld_read::Source;
-use upheld_rules::Toolbox;
+use upheld_rules::Tool;
 
 use crate::contract::file;
 
@@ -36,10 +36,12 @@ pub fn draft(source: &Source, settings: &Settings) -> Result<Import, String> {
         if root.as_map().is_none() && root.as_list().is_none() {
             return Err("expected a list of tools or an OpenAPI description, in JSON or YAML".into());
         }
-        let toolbox = Toolbox::from_value(&root)?;
-        let tools = toolbox.tools().iter();
-        let tools =
-            tools.map(|tool| Definition { name: &tool.name, schema: tool.schema.as_ref(), whole: &tool.definition });
+        let tools = Tool::all_in(&root)?;
+        let tools = tools.iter().map(|tool| Definition {
+            name: &tool.name,
+            schema: tool.schema.as_ref(),
+            whole: &tool.definition,
+        });
         from_tools(&root, tools, settings)
     });
     drafted.map_err(named)

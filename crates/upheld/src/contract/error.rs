@@ -72,6 +72,11 @@ impl ContractError {
         self.problems.push(Problem { source: source.into(), place: None, code, message, help: help.map(Into::into) });
     }
 
+    pub(super) fn append(&mut self, other: Self) {
+        self.problems.extend(other.problems);
+        self.omitted += other.omitted;
+    }
+
     pub(crate) fn add_at(&mut self, source: &str, text: &str, diagnostic: Diagnostic) {
         if self.problems.len() >= LISTED {
             self.omitted += 1;

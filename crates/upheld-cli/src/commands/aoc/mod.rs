@@ -26,11 +26,19 @@ pub(crate) enum Command {
 }
 
 pub(crate) fn run(command: &Command) -> Result<Verdict, Failure> {
-    match command {
+    let result = match command {
         Command::Validate(args) => validate::run(args),
         Command::Normalize(args) => normalize::run(args),
         Command::Export(args) => export::run(args),
         Command::Import(args) => import::run(args),
+    };
+    match result {
+        // The document is what these commands judge, so a fault in it is their verdict.
+        Err(refusal @ (Failure::Contract(_) | Failure::Export(_))) => {
+            terminal::tell(|palette| refusal.render(palette) + "\n");
+            Ok(Verdict::Failed)
+        }
+        other => other,
     }
 }
 

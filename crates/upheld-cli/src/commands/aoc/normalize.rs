@@ -4,7 +4,6 @@ use upheld::Verdict;
 use upheld::aoc::{DocumentFile, Syntax};
 
 use crate::commands::Failure;
-use crate::terminal;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -26,11 +25,5 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
         Form::Json => Syntax::Json,
         Form::Yaml => Syntax::Yaml,
     };
-    match DocumentFile::read(&args.file)?.normalize(syntax) {
-        Ok(text) => super::print(&text, &[]),
-        Err(error) => {
-            terminal::tell(|palette| error.render(palette) + "\n");
-            Ok(Verdict::Failed)
-        }
-    }
+    super::print(&DocumentFile::read(&args.file)?.normalize(syntax)?, &[])
 }

@@ -2,16 +2,17 @@
 
 mod rules;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use upheld_aoc::{Action, Document, EffectClass};
+use upheld_aoc::{Action, EffectClass, Gate};
 use upheld_model::text::safe;
 use upheld_model::yaml::{Content, Node};
 use upheld_model::{self as model, Diagnostic, NamePattern, NameSet, Span, Text};
 use upheld_rules::Builder;
 
-use super::{ContractError, file};
+use super::ContractError;
+use crate::aoc::DocumentFile;
 
 pub(super) const KEY: &str = "aoc";
 
@@ -52,16 +53,8 @@ impl Actions {
             _ => section,
         };
         let path = folder.join(named.string()?.as_str());
-        let name = path.to_string_lossy();
-        let text =
-            file::text(&path).map_err(|why| invalid(&named.span, format!("cannot read `{}`: {why}", safe(&name))))?;
-        let document = match Document::parse(&text) {
-            Ok(document) => document,
-            Err(problems) => {
-                problems.into_iter().for_each(|problem| error.add_at(&name, &text, problem));
-                return Ok(None);
-            }
-        };
+        let file = DocumentFile::read(&path).map_err(|why| invalid(&named.span, format!("cannot read {why}")))?;
+        let Ok(document) = file.parse().map_err(|problems| error.append(problems)) else { return Ok(None) };
         let actions = Self::bind(document.actions, section.get("bind"), &named.span, builder)?;
         actions.define_groups(root, builder).map(|()| Some(actions))
     }
@@ -76,29 +69,34 @@ impl Actions {
         span: &Span,
         builder: &mut Builder,
     ) -> Result<Self, Diagnostic> {
+        let ids: BTreeSet<&Text> = actions.iter().map(|action| &action.id).collect();
+        let mut by_id = BTreeMap::new();
         for entry in bindings.map_or(Ok([].as_slice()), Node::entries)? {
-            if actions.iter().all(|action| action.id != entry.key) {
+            by_id.insert(&entry.key, &entry.value);
+            if !ids.contains(&entry.key) {
                 let unknown = invalid(&entry.key_span, format!("the document has no action `{}`", safe(&entry.key)));
                 return Err(unknown.suggesting(&entry.key, actions.iter().map(|action| action.id.as_str())));
             }
         }
         let bind = |action: Action| {
-            let binding = bindings.and_then(|bindings| bindings.get(&action.id));
+            let binding = by_id.get(&action.id).copied();
             BoundAction::new(action, binding, span, builder)
         };
         let actions = Self { bound: actions.into_iter().map(bind).collect::<Result<_, _>>()?, span: span.clone() };
         actions.check_distinct().map(|()| actions)
     }
 
-    /// A tool that performed two actions would have two classes and two gates.
+    /// A tool that performed two actions would have two gates, unless both are forbidden.
     fn check_distinct(&self) -> Result<(), Diagnostic> {
         let mut owners = BTreeMap::new();
         for bound in &self.bound {
             for tool in bound.tools.patterns() {
-                if let Some(other) = owners.insert(tool.as_str(), &bound.action.id) {
+                if let Some(other) = owners.insert(tool.as_str(), &bound.action)
+                    && [other.gate, bound.action.gate] != [Gate::Forbidden; 2]
+                {
                     let message = format!(
                         "the tool `{tool}` would perform both `{}` and `{}`",
-                        safe(other),
+                        safe(&other.id),
                         safe(&bound.action.id)
                     );
                     return Err(invalid(&bound.span, message).with_help("give each its own `tool` under `bind`"));
@@ -132,12 +130,11 @@ impl BoundAction {
         match given("tool") {
             Some(named) => tools
                 .extend(named.one_or_many().iter().map(|tool| builder.mention(tool)).collect::<Result<Vec<_>, _>>()?),
-            None => tools.extend(
-                [&action.id, &action.tool_name()]
-                    .into_iter()
-                    .filter(|name| !name.is_empty())
-                    .map(|name| NamePattern::new(name)),
-            ),
+            None if action.tool_names.is_empty() => {
+                let message = format!("`{}` is also the short name of a forbidden action", safe(&action.id));
+                return Err(invalid(&span, message).with_help("give each its own `tool` under `bind`"));
+            }
+            None => tools.extend(action.tool_names.iter().map(|name| NamePattern::new(name))),
         }
         // An action's id is text, and must not come to mean a pattern or a group.
         if tools.is_empty() || tools.patterns().iter().any(|tool| !tool.is_literal() || tool.as_str().starts_with('@'))

@@ -1,6 +1,6 @@
 //! What a document's actions ask of a run, written as ordinary rules.
 
-use upheld_aoc::Gate;
+use upheld_aoc::{EffectClass, Gate};
 use upheld_model::yaml::Node;
 use upheld_model::{Map, Path, Segment, Span, Value};
 use upheld_rules::{Tool, Toolbox};
@@ -32,10 +32,10 @@ pub(super) fn entries(actions: &[BoundAction], span: &Span) -> Vec<Node> {
             actions.iter().filter(|bound| chosen(bound)).flat_map(BoundAction::names).map(Value::from).collect();
         (!names.is_empty()).then(|| Value::from(names))
     };
-    let declared = match tools(&|_| true) {
-        Some(all) => check("allowed_tools", [("tools", all)]),
-        None => satisfies("*".into(), "false"),
-    };
+    // By group, or the message would offer the forbidden tools as what was expected.
+    let groups = EffectClass::ALL.iter().map(|class| Value::from(format!("@{}", class.name()))).collect();
+    let declared =
+        if actions.is_empty() { satisfies("*".into(), "false") } else { check("allowed_tools", [("tools", groups)]) };
     let mut entries =
         vec![entry("declared", "The AOC document declares no action for this tool.", false, declared, span)];
     if let Some(tools) = tools(&|bound| bound.action.gate == Gate::Forbidden) {
