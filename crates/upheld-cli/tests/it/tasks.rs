@@ -273,7 +273,7 @@ fn calls_are_held_to_rules_effects_and_budgets() {
 
 #[test]
 fn an_action_gives_its_calls_a_class_and_a_gate() {
-    let document = fs::read_to_string(crate::program::repository().join("examples/shop/shop.aoc.yaml")).unwrap();
+    let document = fs::read_to_string(crate::program::repository().join("examples/aoc/shop.aoc.yaml")).unwrap();
     let contract = "upheld: 1\naoc: shop.yaml\ndone: {objective: Work., conditions: [{id: a, file: run.json}]}";
     let folder = Folder::new().with("upheld.yaml", contract).with("shop.yaml", &document);
     folder.run(&["done", "begin"]).exits(0);
