@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{Number, Text, Value, json};
 
@@ -50,7 +51,7 @@ pub enum Event<'a> {
 }
 
 /// A tool call. All but the tool may be unrecorded.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub tool: Text,
     pub args: Payload,
@@ -68,7 +69,7 @@ pub struct Call {
 }
 
 /// What people were shown of a call, and what they allowed, before it ran.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approval {
     pub is_previewed: bool,
     /// How many different people approved it.
@@ -80,7 +81,7 @@ pub struct Approval {
 }
 
 /// Arguments, a result or an output. Unrecorded is not the same as JSON `null`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Payload {
     /// The source did not record it, or no rule asked for it.
     #[default]
@@ -90,14 +91,14 @@ pub enum Payload {
 }
 
 /// JSON that was recorded but cannot be trusted, as when it repeats a key or passes a limit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unreadable {
     pub cause: String,
     /// The file and 1-based line that hold it, where a reader knows them.
     pub place: Option<(Text, usize)>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// It returned, and something could have told a failure.
@@ -114,7 +115,7 @@ pub enum Outcome {
 }
 
 /// The calls that a model asked for together.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Turn {
     /// Tells this turn from the run's others.
     pub id: usize,
@@ -123,7 +124,7 @@ pub struct Turn {
     pub text: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Message {
     pub role: Role,
     /// `None` where the source shows that there was a message but not what it said.
@@ -132,7 +133,7 @@ pub struct Message {
     pub time: Option<Nanos>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     User,

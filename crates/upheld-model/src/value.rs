@@ -5,6 +5,7 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use serde::de::{self, Deserialize, Deserializer};
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -88,6 +89,19 @@ impl Value {
             Self::List(items) => items.iter().all(Self::is_exact),
             Self::Map(map) => map.iter().all(|(_, value)| value.is_exact()),
             Self::Null | Self::Bool(_) | Self::Number(_) => true,
+        }
+    }
+
+    /// JSON that is the same for equal values, whatever the order of their keys.
+    pub fn canonical(&self) -> String {
+        self.sorted().to_string()
+    }
+
+    fn sorted(&self) -> Self {
+        match self {
+            Self::List(items) => items.iter().map(Self::sorted).collect(),
+            Self::Map(map) => Map(map.sorted().into_iter().map(|(key, value)| (key.clone(), value.sorted())).collect()).into(),
+            other => other.clone(),
         }
     }
 
@@ -225,6 +239,21 @@ impl Serialize for Value {
             Self::List(items) => items.serialize(serializer),
             Self::Map(map) => serializer.collect_map(map.iter().map(|(key, value)| (key, value))),
         }
+    }
+}
+
+/// Only from `serde_json`, and not inside a flattened or untagged type, since it takes the raw text.
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::json::parse_lenient(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(de::Error::custom)
+    }
+}
+
+/// A sum may be past the limits that hold for input.
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let decimal: bigdecimal::BigDecimal = Box::<RawValue>::deserialize(deserializer)?.get().parse().map_err(de::Error::custom)?;
+        Ok(decimal.into())
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use upheld_model::text::safe;
 use upheld_model::{Call, Message, Nanos, Outcome, Payload, Role, Step, Text, Value};
 
@@ -30,7 +31,7 @@ pub(crate) enum Subject<'a> {
 }
 
 /// What is settled at an act's start, and still needed at its return.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Started {
     pub(crate) order: u64,
     /// With the contract's `failed_when` and `refused_when` applied.

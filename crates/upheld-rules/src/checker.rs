@@ -54,7 +54,7 @@ impl<'r> Checker<'r> {
 
     /// A result for each rule, in order.
     pub fn check(&self, run: &Run) -> Vec<RuleResult> {
-        let (mut engine, mut cells) = (Engine::new(self.set, run.folder.clone()), Memory::default());
+        let (mut engine, mut cells) = (Engine::new(self.set, run.folder.as_deref()), Memory::default());
         for (order, event) in (1..).zip(run.events()) {
             engine.feed(&mut cells, event, order);
         }
@@ -73,7 +73,7 @@ impl<'r> Checker<'r> {
         }
         let mut shared = Memory::default();
         let mut states: Vec<_> =
-            runs.iter().map(|run| (Engine::new(self.set, run.folder.clone()), Memory::default())).collect();
+            runs.iter().map(|run| (Engine::new(self.set, run.folder.as_deref()), Memory::default())).collect();
         for (order, (index, event)) in (1..).zip(in_time_order(runs)) {
             if let Some((engine, own)) = states.get_mut(index) {
                 engine.feed(&mut Split { own, shared: &mut shared }, event, order);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use upheld_model::{NamePattern, Outcome, Role, Text};
 
 use crate::act::{Act, Subject};
@@ -11,7 +12,7 @@ use crate::monitor::Scene;
 /// Why something cannot be told, and what would settle it. Fit for a terminal.
 pub(crate) type Doubt = Arc<str>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Answer {
     Yes,
     No,

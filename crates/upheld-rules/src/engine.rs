@@ -1,7 +1,10 @@
 //! Feeds the events of one run to the monitors of a rule set.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
-use upheld_model::{Call, Event, Gap, Message, Outcome, Role, Run, Text, Value};
+use serde::{Deserialize, Serialize};
+use upheld_model::{Approval, Call, Event, Gap, Message, Outcome, Role, Run, Value};
 
 use crate::act::{Act, Started, Subject};
 use crate::catalogue::Family;
@@ -15,67 +18,79 @@ use crate::records::Change;
 use crate::result::{RecordSource, RuleResult};
 use crate::scope::{Setting, reads_ending};
 
-/// The findings of every rule on one run, so far.
+/// The findings of every rule on some events of one run.
 pub(crate) struct Engine<'r> {
     set: &'r RuleSet,
     /// The folder that the run records.
-    folder: Option<Text>,
-    findings: Vec<Findings>,
-    has_messages: bool,
-    /// What was settled at the start of each call that has not returned, by its position.
-    open: HashMap<usize, (Started, Vec<Answer>)>,
+    folder: Option<&'r str>,
+    pub(crate) findings: Vec<Findings>,
+    pub(crate) has_messages: bool,
+    /// The calls that have not returned, by position, where the events come through [`Engine::feed`].
+    open: HashMap<usize, Opened>,
+    /// That of the call at hand, if it lets the call break some rules.
+    waiver: Option<Arc<Approval>>,
+}
+
+/// What was settled at the start of a call, and is needed again at its return.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Opened {
+    position: usize,
+    started: Started,
+    answers: Vec<Answer>,
 }
 
 impl<'r> Engine<'r> {
-    pub(crate) fn new(set: &'r RuleSet, folder: Option<Text>) -> Self {
-        Self {
-            set,
-            folder,
-            findings: vec![Findings::default(); set.rules.len()],
-            has_messages: false,
-            open: HashMap::new(),
-        }
-    }
-
-    /// One with no findings, for the same run.
-    pub(crate) fn fresh(&self) -> Self {
-        Self { open: self.open.clone(), ..Self::new(self.set, self.folder.clone()) }
+    pub(crate) fn new(set: &'r RuleSet, folder: Option<&'r str>) -> Self {
+        let findings = std::iter::repeat_with(Findings::default).take(set.rules.len()).collect();
+        Self { set, folder, findings, has_messages: false, open: HashMap::new(), waiver: None }
     }
 
     /// `order` must grow from one event to the next, and start above 0.
     pub(crate) fn feed(&mut self, cells: &mut dyn Cells, event: Event<'_>, order: u64) {
-        let set = self.set;
-        let instant = Started { order, outcome: Outcome::Succeeded };
-        let act = |subject, started| Act { subject, order, time: event.time(), started, answers: &[] };
+        let started = Started { order, outcome: Outcome::Succeeded };
+        let act = |subject| Act { subject, order, time: event.time(), started, answers: &[] };
+        self.waiver = None;
         match event {
             Event::Start(position, call) => {
-                let started = Started { order, outcome: outcome_of(&set.definitions, position, call) };
-                let answers = self.start(cells, act(Subject::Call(position, call), started), false);
-                self.open.insert(position, (started, answers));
+                let opened = self.open(cells, position, call, order, Some(outcome_of(&self.set.definitions, position, call)));
+                self.open.insert(position, opened);
             }
             Event::Return(position, call) => {
-                let Some((mut started, answers)) = self.open.remove(&position) else { return };
-                if started.outcome == Outcome::Pending {
-                    started.outcome = outcome_of(&set.definitions, position, call);
+                if let Some(opened) = self.open.remove(&position) {
+                    self.close(cells, opened, call, order);
                 }
-                self.returned(cells, &Act { answers: &answers, ..act(Subject::Call(position, call), started) });
             }
             Event::Message(message) => {
                 self.has_messages = true;
-                let act = act(Subject::Message(message), instant);
+                let act = act(Subject::Message(message));
                 let answers = self.start(cells, act, false);
                 self.returned(cells, &Act { answers: &answers, ..act });
                 self.remember(cells, message, &act);
             }
-            Event::Step(step) => _ = self.start(cells, act(Subject::Step(step), instant), false),
+            Event::Step(step) => _ = self.start(cells, act(Subject::Step(step)), false),
         }
     }
 
-    /// Feeds the start of a call that has not been made, as one that takes effect.
-    pub(crate) fn suppose(&mut self, cells: &mut dyn Cells, position: usize, call: &Call, order: u64) {
-        let started = Started { order, outcome: Outcome::Succeeded };
+    /// Feeds the start of a call. With no `outcome` it has not been made, and is supposed to take effect.
+    pub(crate) fn open(&mut self, cells: &mut dyn Cells, position: usize, call: &Call, order: u64, outcome: Option<Outcome>) -> Opened {
+        let started = Started { order, outcome: outcome.unwrap_or(Outcome::Succeeded) };
         let act = Act { subject: Subject::Call(position, call), order, time: call.started, started, answers: &[] };
-        self.start(cells, act, true);
+        self.take_waiver(call);
+        Opened { position, started, answers: self.start(cells, act, outcome.is_none()) }
+    }
+
+    /// Feeds the return of a call.
+    pub(crate) fn close(&mut self, cells: &mut dyn Cells, Opened { position, mut started, answers }: Opened, call: &Call, order: u64) {
+        if started.outcome == Outcome::Pending {
+            started.outcome = outcome_of(&self.set.definitions, position, call);
+        }
+        let (subject, time) = (Subject::Call(position, call), Event::Return(position, call).time());
+        self.take_waiver(call);
+        self.returned(cells, &Act { subject, order, time, started, answers: &answers });
+    }
+
+    fn take_waiver(&mut self, call: &Call) {
+        self.waiver = call.approval.as_ref().filter(|approval| !approval.waived.is_empty()).cloned();
     }
 
     pub(crate) fn end(mut self, cells: &mut dyn Cells, run: &Run) -> Vec<RuleResult> {
@@ -108,17 +123,6 @@ impl<'r> Engine<'r> {
         }
     }
 
-    /// The rules that have found something and can prevent it, by position. `earlier` were fed what came before.
-    pub(crate) fn objections(mut self, earlier: [&Self; 2]) -> Vec<(usize, RuleResult)> {
-        for engine in earlier {
-            self.findings.iter_mut().zip(&engine.findings).for_each(|(own, earlier)| own.inherit_blindness(earlier));
-        }
-        let all = self.set.rules.iter().zip(self.findings).enumerate();
-        all.filter(|(_, (rule, findings))| rule.is_preventable && !findings.is_clean())
-            .map(|(index, (rule, findings))| (index, result_on_run(rule, findings)))
-            .collect()
-    }
-
     /// Gives the answers of the contract's tests.
     fn start(&mut self, cells: &mut dyn Cells, act: Act<'_>, is_supposed: bool) -> Vec<Answer> {
         self.expire(cells, &act);
@@ -138,7 +142,7 @@ impl<'r> Engine<'r> {
     }
 
     fn answers(&self, cells: &dyn Cells, act: &Act<'_>, is_supposed: bool) -> Vec<Answer> {
-        let (mut answers, setting) = (Vec::new(), Setting::new(&self.set.definitions, self.folder.as_deref()));
+        let (mut answers, setting) = (Vec::new(), Setting::new(&self.set.definitions, self.folder));
         for (number, test) in self.set.definitions.tests.iter().enumerate() {
             // A call cannot be refused for how it will end.
             if test.is_used
@@ -185,9 +189,14 @@ impl<'r> Engine<'r> {
     }
 
     fn each(&mut self, cells: &mut dyn Cells, tell: impl Fn(&dyn Monitor, &mut Scene<'_>)) {
-        let setting = Setting::new(&self.set.definitions, self.folder.as_deref());
+        let setting = Setting::new(&self.set.definitions, self.folder);
         for (rule, findings) in self.set.rules.iter().zip(&mut self.findings) {
-            tell(&*rule.monitor, &mut Scene { cells, findings, setting });
+            if self.waiver.as_ref().is_some_and(|approval| approval.waived.contains(&rule.id)) {
+                findings.apply();
+                tell(&*rule.monitor, &mut Scene { cells, findings: &mut Findings::default(), setting });
+            } else {
+                tell(&*rule.monitor, &mut Scene { cells, findings, setting });
+            }
         }
     }
 }
@@ -203,6 +212,6 @@ pub(crate) fn outcome_of(definitions: &Definitions, position: usize, call: &Call
     definitions.outcomes.refine(call.outcome, &Setting::new(definitions, None).scope(&act, &Memory::default()))
 }
 
-fn result_on_run(rule: &Rule, findings: Findings) -> RuleResult {
+pub(crate) fn result_on_run(rule: &Rule, findings: Findings) -> RuleResult {
     findings.into_result(rule.soft, (rule.statement.kind().family == Family::Effect).then_some(RecordSource::Run))
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use upheld_model::{Value, limits};
 
 use crate::cells::NO_KEY;
@@ -9,14 +10,14 @@ use crate::choose::Doubt;
 use crate::compile::Listening;
 use crate::result::{RecordSource, RuleResult, Status};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Findings {
     applied: bool,
     /// Most runs keep a rule, and pay for none of this.
     trouble: Option<Box<Trouble>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Trouble {
     breaches: Listing,
     shortfalls: Listing,
@@ -26,7 +27,7 @@ struct Trouble {
     blindness: Option<Doubt>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Listing {
     calls: Vec<usize>,
     lines: Vec<(Option<Value>, String)>,
@@ -89,20 +90,37 @@ impl Findings {
         self.trouble().blindness.get_or_insert_with(|| why.into());
     }
 
-    /// What hid a call from the rule `earlier` also keeps it from vouching for what it has judged since.
-    pub(crate) fn inherit_blindness(&mut self, earlier: &Self) {
-        if self.applied
-            && let Some(why) = earlier.trouble.as_ref().and_then(|trouble| trouble.blindness.as_ref())
-        {
-            self.blind(None, why);
-        }
-    }
-
     /// Blinds a rule that needs messages, on a run that records none.
     pub(crate) fn hear_nothing(&mut self, listening: Listening) {
         if listening == Listening::Always || (listening == Listening::IfApplied && self.applied) {
             self.blind(None, "the rule reads messages, and the run records none");
         }
+    }
+
+    pub(crate) fn has_applied(&self) -> bool {
+        self.applied
+    }
+
+    /// Why the rule may have missed a call altogether.
+    pub(crate) fn blindness(&self) -> Option<&Doubt> {
+        self.trouble.as_ref()?.blindness.as_ref()
+    }
+
+    /// Adds what was found afterwards.
+    pub(crate) fn continue_with(&mut self, later: Self) {
+        self.applied |= later.applied;
+        let Some(later) = later.trouble else { return };
+        let own = self.trouble();
+        own.breaches.continue_with(later.breaches);
+        own.shortfalls.continue_with(later.shortfalls);
+        own.doubts.continue_with(later.doubts);
+        own.related.extend(later.related);
+        own.blindness = own.blindness.take().or(later.blindness);
+    }
+
+    /// Keeps only whether the rule applied.
+    pub(crate) fn forgive(&mut self) {
+        self.trouble = None;
     }
 
     pub(crate) fn is_clean(&self) -> bool {
@@ -159,6 +177,16 @@ impl Listing {
             Some((_, listed)) => *listed = line(),
             None if has_room => self.lines.push((key.cloned(), line())),
             None => self.unlisted += 1,
+        }
+    }
+
+    fn continue_with(&mut self, later: Self) {
+        self.calls.extend(later.calls);
+        self.unlisted += later.unlisted;
+        for (key, line) in later.lines {
+            if key.is_some() || self.lines.iter().all(|(_, listed)| *listed != line) {
+                self.add(key.as_ref(), None, || line);
+            }
         }
     }
 

@@ -1,7 +1,9 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::{Nanos, Value};
 
 use crate::choose::Doubt;
 use crate::effects::{Lookup, Tally, Total};
+use crate::findings::Findings;
 use crate::records::{Census, Shelf};
 use crate::rules::concordance::Place;
 use crate::rules::no_repeated_calls::Alike;
@@ -21,10 +23,10 @@ pub(crate) trait Stored: Clone {
 macro_rules! cell_of {
     ($($variant:ident($content:ty)),* $(,)?) => {
         /// One small piece of a monitor's state. A store keeps it without looking inside.
-        #[derive(Clone, Debug, Default, PartialEq)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         pub struct Cell(Content);
 
-        #[derive(Clone, Debug, Default, PartialEq)]
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         enum Content {
             #[default]
             Empty,
@@ -66,10 +68,11 @@ cell_of! {
     Seating(Seating),
     Streak(Streak),
     Progress(Progress),
+    Found((usize, Findings)),
 }
 
 /// An event that a monitor remembers.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mark {
     /// Its place among all events.
     pub(crate) order: u64,
@@ -81,7 +84,7 @@ pub(crate) struct Mark {
 }
 
 /// How often something happened for one key, and when it last did.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Track {
     pub(crate) count: usize,
     /// How many of them have left the window.
@@ -90,7 +93,7 @@ pub(crate) struct Track {
 }
 
 /// A value, and the event that it came from.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub(crate) value: Value,
     pub(crate) mark: Mark,

@@ -130,19 +130,3 @@ fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
     }
     &mut items[index]
 }
-
-/// One run's cells, beside those that all runs share.
-pub(crate) struct Split<'a> {
-    pub(crate) own: &'a mut Memory,
-    pub(crate) shared: &'a mut Memory,
-}
-
-impl Cells for Split<'_> {
-    fn read(&self, address: Address<'_>) -> Option<Cow<'_, Cell>> {
-        if address.shared { self.shared.read(address) } else { self.own.read(address) }
-    }
-
-    fn write(&mut self, address: Address<'_>) -> &mut Cell {
-        if address.shared { self.shared.write(address) } else { self.own.write(address) }
-    }
-}

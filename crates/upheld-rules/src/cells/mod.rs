@@ -15,8 +15,7 @@ use upheld_model::Value;
 pub use cell::Cell;
 pub(crate) use cell::{Entry, Mark, Stored, Track};
 pub use memory::Memory;
-pub(crate) use memory::Split;
-pub(crate) use overlay::Overlay;
+pub(crate) use overlay::{Changes, Overlay};
 
 /// A store of cells.
 pub trait Cells: Send + Sync {
@@ -36,6 +35,22 @@ pub struct Address<'a> {
     pub key: &'a Value,
     /// A place in a sequence of cells under one key.
     pub index: usize,
+}
+
+/// One run's cells, beside those that all runs share.
+pub struct Split<'a> {
+    pub own: &'a mut dyn Cells,
+    pub shared: &'a mut dyn Cells,
+}
+
+impl Cells for Split<'_> {
+    fn read(&self, address: Address<'_>) -> Option<Cow<'_, Cell>> {
+        if address.shared { self.shared.read(address) } else { self.own.read(address) }
+    }
+
+    fn write(&mut self, address: Address<'_>) -> &mut Cell {
+        if address.shared { self.shared.write(address) } else { self.own.write(address) }
+    }
 }
 
 /// The key of a cell that belongs to no business key.
@@ -75,6 +90,11 @@ impl<T: Stored> Slot<T> {
 
     pub(crate) fn set_at(&self, cells: &mut dyn Cells, key: &Value, index: usize, content: T) {
         *cells.write(self.address(key, index)) = content.into_cell();
+    }
+
+    /// Empties a cell, so that a store can drop it.
+    pub(crate) fn clear_at(&self, cells: &mut dyn Cells, key: &Value, index: usize) {
+        *cells.write(self.address(key, index)) = Cell::default();
     }
 
     /// Changes a cell, which starts as the default.

@@ -187,6 +187,7 @@ impl Compiler<'_> {
         let parts = words(self.statement.value(param)).map(|text| {
             let in_result = text.strip_prefix("result.").filter(|_| param == "other_per");
             let path = self.parse_path(param, in_result.unwrap_or(text))?;
+            self.context.foresees_results |= in_result.is_some();
             match in_result {
                 Some(_) => self.context.needs.results.extend(tool.patterns().cloned()),
                 None => self.read_argument(param, &path, tool)?,

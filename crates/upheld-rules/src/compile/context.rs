@@ -20,6 +20,8 @@ pub(crate) struct Context {
     pub(super) variables: Vec<Text>,
     /// The tools that the contract spells out.
     pub(super) mentioned: NameSet,
+    /// Whether a monitor reads how a call ends at its start.
+    pub(super) foresees_results: bool,
     pub(super) used_resources: BTreeSet<usize>,
 }
 

@@ -28,6 +28,7 @@ pub struct Reads {
     pub user_messages: bool,
     pub assistant_messages: bool,
     pub turns: bool,
+    pub approvals: bool,
 }
 
 /// When a rule cannot be judged on a run that records no message at all.
@@ -55,6 +56,7 @@ impl Dependencies {
 pub(super) struct Appetite {
     needs: Needs,
     reads: Reads,
+    reads_ending: bool,
     resources: Vec<(usize, Reading)>,
 }
 
@@ -78,9 +80,11 @@ impl Context {
 
     pub(super) fn depend_on_condition(
         &mut self,
-        Appetite { needs, reads, resources }: Appetite,
+        Appetite { needs, reads, reads_ending, resources }: Appetite,
         on: &mut Dependencies,
     ) {
+        self.foresees_results |= reads_ending;
+        on.reads.approvals |= reads.approvals;
         self.needs.absorb(needs);
         on.reads.turns |= reads.turns;
         if reads.user_messages {
@@ -95,6 +99,8 @@ impl Context {
     pub(super) fn depend_on_resource(&mut self, number: usize, reading: Reading, on: &mut Dependencies) {
         let Some(resource) = self.definitions.resources.get_mut(number) else { return };
         resource.shelves.reading = resource.shelves.reading.max(reading);
+        resource.shelves.expires_by_key &= reading == Reading::ByKey && resource.by.is_some();
+        self.foresees_results |= resource.take == Take::Call;
         if !on.resources.insert(number) {
             return;
         }
@@ -127,7 +133,8 @@ impl Context {
         let reading = |name: &str| if condition.walks(name) { Reading::Whole } else { Reading::ByKey };
         Appetite {
             needs: needs_of(condition, patterns_of(targets)),
-            reads: Reads { user_messages: condition.reads("user"), turns: condition.reads("turn"), ..Reads::default() },
+            reads: Reads { user_messages: condition.reads("user"), turns: condition.reads("turn"), approvals: condition.reads("approval"), ..Reads::default() },
+            reads_ending: crate::scope::reads_ending(condition),
             resources: resources.map(|(number, resource)| (number, reading(&resource.name))).collect(),
         }
     }

@@ -22,6 +22,8 @@ use dependencies::{Dependencies, needs_of};
 pub use entries::RULE_KEYS;
 
 use crate::catalogue::Prevention;
+use crate::cells::Log;
+use crate::findings::Findings;
 use crate::choose::Target;
 use crate::definitions::Definitions;
 use crate::engine;
@@ -39,6 +41,10 @@ pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) definitions: Definitions,
     pub(crate) near_names: NearNames,
+    /// Whether a monitor reads how a call ends at its start.
+    pub(crate) foresees_results: bool,
+    /// What a session has found, with the position of each rule.
+    pub(crate) found: Log<(usize, Findings)>,
     needs: Needs,
 }
 
@@ -58,8 +64,10 @@ pub struct Rule {
     /// Those of them whose calls cannot break the rule.
     pub(crate) harmless: NameSet,
     pub(crate) listening: Listening,
-    pub(crate) is_preventable: bool,
-    pub(crate) spans_runs: bool,
+    /// Whether a violation can be seen before the call that commits it runs.
+    pub is_preventable: bool,
+    /// Whether it reads across runs, with `scope="all"`.
+    pub spans_runs: bool,
 }
 
 /// What a contract says of a rule besides its statement.
@@ -176,14 +184,14 @@ impl Builder {
     }
 
     pub fn finish(self) -> RuleSet {
-        let Context { mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } = self.context;
+        let Context { mut slots, foresees_results, mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } = self.context;
         definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
         for condition in definitions.outcomes.conditions() {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
         }
         mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &self.rules);
-        RuleSet { rules: self.rules, definitions, near_names, needs }
+        RuleSet { rules: self.rules, definitions, near_names, foresees_results, found: Log::new(&mut slots, false), needs }
     }
 
     /// `source` is the text in which the statement's spans lie.

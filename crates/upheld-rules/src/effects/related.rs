@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use upheld_model::text::bare;
 use upheld_model::{Diagnostic, Path, Value};
 
@@ -29,7 +30,7 @@ pub(super) struct Relation {
 }
 
 /// The related records of one key.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lookup {
     tally: Tally,
     /// Each of them and when it came, oldest first.

@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::text::{bare, shown};
 use upheld_model::{Number, Path, Value};
 
@@ -44,7 +45,7 @@ enum Bound {
 }
 
 /// The least and the most that the total of one key may be.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Total {
     least: Number,
     most: Number,

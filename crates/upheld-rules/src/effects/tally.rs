@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::Value;
 
 use super::Record;
@@ -7,7 +8,7 @@ use crate::monitor::Scene;
 use crate::records::Sign;
 
 /// How many records there are for one key.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub(super) sure: usize,
     pub(super) doubtful: usize,

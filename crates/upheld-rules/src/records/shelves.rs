@@ -1,5 +1,6 @@
 //! How a resource's records lie in cells: a shelf for each key, oldest record first. A list is one shelf.
 
+use serde::{Deserialize, Serialize};
 use upheld_model::{Nanos, Value};
 
 use super::{Change, ChangeKind, Listener, Sign};
@@ -17,6 +18,9 @@ pub(crate) struct Shelves {
     entries: Slot<Entry>,
     expiry: Option<Expiry>,
     pub(crate) reading: Reading,
+    /// Whether nothing needs to hear of a record that leaves the window. Each key then expires by itself, so runs that
+    /// share the records have no one cell that they all change.
+    pub(crate) expires_by_key: bool,
     /// The newest record of each key that could not be known. One whose key is unknown too has the key `null`.
     lost: Slot<Mark>,
     /// The newest of those, whatever its key.
@@ -36,14 +40,14 @@ pub(crate) enum Reading {
 }
 
 /// How many keys surely have a record, and how many others may have one.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Census {
     sure: usize,
     doubtful: usize,
 }
 
 /// The live records of one key are its entries from `first` up to `end`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Shelf {
     first: usize,
     end: usize,
@@ -85,6 +89,7 @@ impl Shelves {
             entries: slots.next(shared),
             expiry,
             reading: Reading::Never,
+            expires_by_key: true,
             lost: slots.next(shared),
             last_lost: slots.next(shared),
             returns: slots.next(shared),
@@ -119,6 +124,9 @@ impl Shelves {
     ) {
         if let Some(Expiry { arrivals, .. }) = &self.expiry {
             match entry.mark.time {
+                Some(_) if self.expires_by_key => {
+                    self.remove(key, |older| self.has_expired(&older.mark, act.time), act, cells, listener);
+                }
                 Some(_) => arrivals.push(cells, Entry { value: key.clone(), mark: entry.mark.clone() }),
                 None => entry.mark.doubt = Some(UNTIMED.into()),
             }
@@ -173,7 +181,7 @@ impl Shelves {
 
     /// Removes the records that have left the window by the time of `act`.
     pub(super) fn expire(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
-        let Some(Expiry { window, arrivals, expired }) = &self.expiry else { return };
+        let Some(Expiry { window, arrivals, expired }) = self.expiry.as_ref().filter(|_| !self.expires_by_key) else { return };
         let has_expired = |entry: &Entry| window.has_expired(entry.mark.time, act.time);
         let mut count = expired.get(cells, NO_KEY).unwrap_or(0);
         while let Some(arrival) = arrivals.get(cells, count).filter(has_expired) {
@@ -214,6 +222,7 @@ impl Shelves {
             let doubt = entry.mark.doubt.as_ref().or(may_be_replaced);
             self.tell(act, ChangeKind::Counted { value: &entry.value, doubt, sign: Sign::Removed }, cells, listener);
             shelf.doubtful -= usize::from(entry.mark.doubt.is_some());
+            self.entries.clear_at(cells, key, shelf.first);
             shelf.first += 1;
         }
     }
@@ -244,10 +253,11 @@ impl Shelves {
     pub(super) fn live<'a>(
         &'a self,
         cells: &'a dyn Cells,
-        key: &'a Value,
+        key: &'a Value, now: Option<Nanos>
     ) -> impl DoubleEndedIterator<Item = Entry> + 'a {
         let shelf = self.shelves.get(cells, key).unwrap_or_default();
-        (shelf.first..shelf.end).filter_map(move |index| self.entries.get_at(cells, key, index))
+        let entries = (shelf.first..shelf.end).filter_map(move |index| self.entries.get_at(cells, key, index));
+        entries.filter(move |entry| !self.has_expired(&entry.mark, now))
     }
 
     /// The live entry at `index` of a list.
@@ -288,10 +298,12 @@ impl Shelves {
         self.still_counts(self.last_lost.get(cells, NO_KEY), now)
     }
 
+    fn has_expired(&self, mark: &Mark, now: Option<Nanos>) -> bool {
+        self.expiry.as_ref().is_some_and(|expiry| expiry.window.has_expired(mark.time, now))
+    }
+
     fn still_counts(&self, lost: Option<Mark>, now: Option<Nanos>) -> Result<(), Doubt> {
-        let has_expired =
-            |lost: &Mark| self.expiry.as_ref().is_some_and(|expiry| expiry.window.has_expired(lost.time, now));
-        lost.filter(|lost| !has_expired(lost)).and_then(|lost| lost.doubt).map_or(Ok(()), Err)
+        lost.filter(|lost| !self.has_expired(lost, now)).and_then(|lost| lost.doubt).map_or(Ok(()), Err)
     }
 
     pub(super) fn note_return(&self, act: &Act<'_>, cells: &mut dyn Cells) {

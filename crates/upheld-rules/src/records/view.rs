@@ -19,7 +19,7 @@ impl View<'_> {
     fn newest(&self, key: &Value) -> Result<Option<Value>, Doubt> {
         let shelves = &self.resource.shelves;
         let mut newest = None;
-        for entry in shelves.live(self.cells, key).rev() {
+        for entry in shelves.live(self.cells, key, self.now).rev() {
             if self.exists(&entry)? {
                 newest = Some(entry);
                 break;
@@ -33,7 +33,7 @@ impl View<'_> {
     fn all(&self, key: &Value) -> Result<Vec<Value>, Doubt> {
         self.resource.shelves.lost_since(self.cells, key, 0, self.now)?;
         let mut records = Vec::new();
-        for entry in self.resource.shelves.live(self.cells, key) {
+        for entry in self.resource.shelves.live(self.cells, key, self.now) {
             if self.exists(&entry)? {
                 records.push(self.known(entry)?);
             }
@@ -82,7 +82,7 @@ impl Records for View<'_> {
 
     fn contains(&self, key: &Value) -> Result<bool, Doubt> {
         // A record that cannot be known does not take a key away.
-        for entry in self.resource.shelves.live(self.cells, key).rev() {
+        for entry in self.resource.shelves.live(self.cells, key, self.now).rev() {
             if self.exists(&entry)? {
                 return Ok(true);
             }
@@ -103,7 +103,7 @@ impl Records for View<'_> {
             return shelves.at(self.cells, index).map(|entry| self.known(entry)).transpose();
         }
         let mut seen = 0;
-        for entry in shelves.live(self.cells, NO_KEY) {
+        for entry in shelves.live(self.cells, NO_KEY, self.now) {
             seen += usize::from(self.exists(&entry)?);
             if seen > index {
                 return self.known(entry).map(Some);

@@ -4,6 +4,7 @@
 //! is filed under its first word alone, and moves on to a longer phrase only when a search passes through. A search
 //! then costs the length of its phrase, amortized.
 
+use serde::{Deserialize, Serialize};
 use upheld_model::{Number, Value};
 
 use super::fingerprint::digest;
@@ -19,7 +20,7 @@ pub(super) struct Concordance {
     length: Slot<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Place {
     word: Value,
     /// The next place that is filed under the same term, or 0.

@@ -3,13 +3,14 @@
 use std::hash::Hasher;
 
 use siphasher::sip128::{Hasher128, SipHasher13};
+use serde::{Deserialize, Serialize};
 use upheld_model::Value;
 
 use crate::act::Act;
 use crate::choose::{Answer, Doubt};
 
 /// What is known of a value, for telling whether another equals it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Fingerprint {
     /// None for a value that was not recorded.
     pub(super) digest: Option<[u8; 16]>,

@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::NamePattern;
 
 use super::fingerprint::Fingerprint;
@@ -38,7 +39,7 @@ struct NoRepeats {
 }
 
 /// How many of the newest values in a sequence are equal.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Alike {
     sure: usize,
     possible: usize,

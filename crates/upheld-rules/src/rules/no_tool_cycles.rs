@@ -1,5 +1,6 @@
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
 use upheld_model::text::{listed, safe};
 use upheld_model::{NamePattern, Text};
 
@@ -40,13 +41,13 @@ struct NoCycles {
 }
 
 /// The last block of calls, and for how long each call has repeated the one a block before it.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Recent {
     block: VecDeque<Member>,
     streak: Streak,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Member {
     position: Option<usize>,
     tool: Text,

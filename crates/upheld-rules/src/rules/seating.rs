@@ -3,6 +3,7 @@
 //! A call may fit several patterns, so taking the first that is free can strand a later call. This is a maximum
 //! bipartite matching, grown one call at a time.
 
+use serde::{Deserialize, Serialize};
 use upheld_model::{NamePattern, Text};
 
 /// Distinct patterns, each with the number of times that it is expected.
@@ -10,7 +11,7 @@ use upheld_model::{NamePattern, Text};
 pub(crate) struct Seats(Vec<(NamePattern, usize)>);
 
 /// For each pattern, the tools that fill it and how often each does.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Seating(Vec<Vec<(Text, usize)>>);
 
 impl Seats {

@@ -1,9 +1,10 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::Value;
 
 use crate::choose::{Answer, Doubt};
 
 /// For how many calls in a row something has been so.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Streak {
     pub(crate) sure: usize,
     possible: usize,

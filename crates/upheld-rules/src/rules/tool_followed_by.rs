@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::text::safe;
 use upheld_model::{Run, Text};
 
@@ -41,7 +42,7 @@ struct FollowedBy {
 }
 
 /// A call that needs its follow-up by the end of the run.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Debt {
     tool: Option<Text>,
     key: Key,

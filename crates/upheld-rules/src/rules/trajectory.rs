@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use upheld_model::text::{counted, listed, safe};
 use upheld_model::{Call, NamePattern, Run, Text};
 
@@ -100,7 +101,7 @@ struct Strict {
 }
 
 /// How far a run has come along a strict trajectory.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     /// How many entries the earlier turns have matched.
     matched: usize,

@@ -1,9 +1,8 @@
 //! Conditions in contracts: `require`, `when`, groups, outcomes and records.
 
 use upheld_model::{Call, Message, Outcome, Role, Run};
-use upheld_rules::Session;
 
-use crate::support::{call, check, check_with, compile, run, run_of, told};
+use crate::support::{Session, call, check, check_with, compile, run, run_of, told};
 
 const ORDERS: &str = "records: {orders: {from: get, key: id}}";
 const DELIVERED: &str = r#"tool_call_satisfies("refund", "orders[args.id].status == 'delivered'")"#;

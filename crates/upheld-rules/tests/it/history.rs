@@ -1,9 +1,9 @@
 //! The rules on a run's history, by example.
 
 use upheld_model::{Call, Message, Outcome, Role, Run};
-use upheld_rules::{Builder, Checker, Session, Status};
+use upheld_rules::{Builder, Checker, Status};
 
-use crate::support::{SECOND, call, check, compile, run, run_of, told};
+use crate::support::{Session, SECOND, call, check, compile, run, run_of, told};
 
 const LOOKED_UP: &str = "tool_requires('refund', prior='lookup', per='id')";
 const TESTED: &str = "tool_requires('commit', prior='test', since='edit')";

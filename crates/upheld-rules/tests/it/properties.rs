@@ -8,8 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, RngSeed, TestCaseResult, TestError, TestRunner};
 use upheld_model::{Call, Event, Outcome, Run, World};
 use upheld_rules::catalogue::{Family, Prevention, RULES};
-use upheld_rules::{Checker, RuleResult, RuleSet, Session, Statement, Status};
+use upheld_rules::{Checker, RuleResult, RuleSet, Statement, Status};
 
+use crate::support::Session;
 use crate::oracle::story::{Kind, LOSSES, Loss, Story};
 use crate::oracle::{Dice, Rule, draw_world, models};
 use crate::support::value;

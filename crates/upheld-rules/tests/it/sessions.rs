@@ -1,9 +1,9 @@
 //! Judging a run while it happens.
 
 use upheld_model::{Call, Outcome, Run};
-use upheld_rules::{Session, Status};
+use upheld_rules::{Status};
 
-use crate::support::{call, compile};
+use crate::support::{Session, call, compile};
 
 fn objections(session: &Session<'_>, next: &str) -> Vec<Status> {
     session.preview(&call(next)).into_iter().map(|(_, result)| result.status).collect()

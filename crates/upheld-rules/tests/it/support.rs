@@ -1,6 +1,7 @@
 //! Short ways to write contracts and runs.
 
-use upheld_model::{Call, Nanos, Outcome, Payload, Run, Value, World, json, yaml};
+use upheld_rules::cells::Memory;
+use upheld_model::{Call, Message, Nanos, Outcome, Payload, Run, Value, World, json, yaml};
 use upheld_rules::{Builder, Checker, RuleResult, RuleSet, Toolbox};
 
 pub(crate) const SECOND: Nanos = 1_000_000_000;
@@ -58,4 +59,41 @@ pub(crate) fn check_world(statement: &str, world: &Value) -> RuleResult {
 /// A result as one line, such as `hard_fail [1]: call 1 (b) is forbidden`.
 pub(crate) fn told(result: RuleResult) -> String {
     format!("{} {:?}: {}", result.status.name(), result.calls, result.explanation)
+}
+
+/// A session with its rules and cells, in which a call's ticket is its position.
+pub(crate) struct Session<'r> {
+    set: &'r RuleSet,
+    cells: Memory,
+    inner: upheld_rules::Session,
+    calls: usize,
+}
+
+impl<'r> Session<'r> {
+    pub(crate) fn new(set: &'r RuleSet) -> Self {
+        Self { set, cells: Memory::default(), inner: upheld_rules::Session::default(), calls: 0 }
+    }
+
+    pub(crate) fn preview(&self, call: &Call) -> Vec<(usize, RuleResult)> {
+        self.inner.preview(self.set, &self.cells, &[], call).objections
+    }
+
+    pub(crate) fn say(&mut self, message: Message) {
+        self.inner.say(self.set, &mut self.cells, message);
+    }
+
+    pub(crate) fn start(&mut self, call: Call) -> usize {
+        let preview = (!self.set.spans_runs()).then(|| self.inner.preview(self.set, &self.cells, &[], &call));
+        self.inner.start(self.set, &mut self.cells, self.calls as u64, call, preview);
+        self.calls += 1;
+        self.calls - 1
+    }
+
+    pub(crate) fn finish(&mut self, position: usize, finished: Call) {
+        self.inner.finish(self.set, &mut self.cells, position as u64, |call| *call = finished);
+    }
+
+    pub(crate) fn end(&self, run: &Run) -> Vec<RuleResult> {
+        self.inner.results(self.set, &self.cells, run)
+    }
 }
