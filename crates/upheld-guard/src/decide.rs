@@ -49,7 +49,9 @@ impl<'h, 'b> Hearing<'h, 'b> {
             Payload::Value(args) => Payload::Value(book.policy.redact(args)),
             other => other,
         };
-        let call = book.state.placed(Call { args, agent: proposal.agent.clone(), ..Call::new(proposal.tool.clone()) }, book.now);
+        let call = book
+            .state
+            .placed(Call { args, agent: proposal.agent.clone(), ..Call::new(proposal.tool.clone()) }, book.now);
         let requests = Some(&book.state.requests).filter(|requests| !requests.is_empty());
         let asked = requests.and_then(|requests| requests.bound_to(&binding(book, options, proposal), book.now));
         let asked = asked.map(|(open, request)| Asked {
@@ -65,14 +67,17 @@ impl<'h, 'b> Hearing<'h, 'b> {
         let granted = self.asked.as_ref().and_then(|asked| asked.granted.clone());
         let first = self.try_with(granted.map_or_else(|| Arc::clone(&UNAPPROVED), Arc::new));
         let refuser = self.asked.as_ref().and_then(|asked| asked.refused_by.as_ref());
-        if let Some(reason) = refuser.map(|by| format!("This call was not made, because {} refused it. Do not repeat it.", safe(by))) {
+        if let Some(reason) =
+            refuser.map(|by| format!("This call was not made, because {} refused it. Do not repeat it.", safe(by)))
+        {
             return self.stop(first, reason, None);
         }
         if first.passes() {
             return self.allow(first);
         }
         let rules = self.book.policy.rules.rules();
-        let objectors = first.preview.objections.iter().filter_map(|(index, _)| rules.get(*index)).filter(|rule| !rule.soft);
+        let objectors =
+            first.preview.objections.iter().filter_map(|(index, _)| rules.get(*index)).filter(|rule| !rule.soft);
         let (askable, others): (Vec<&Rule>, Vec<&Rule>) = objectors.partition(|rule| rule.asks || rule.reads.approvals);
         if others.is_empty() && !askable.is_empty() {
             let shown = self.try_with(Arc::new(Approval { is_previewed: true, ..Approval::clone(&first.approval) }));
@@ -108,10 +113,19 @@ impl<'h, 'b> Hearing<'h, 'b> {
         // An approval is used up with its request.
         let used = self.asked.as_ref().filter(|asked| asked.granted.is_some()).map(|asked| asked.ticket);
         let call = used.unwrap_or_else(|| self.propose(None));
-        let (host_id, despite) = (self.proposal.host_id.clone(), objections.iter().map(|objection| objection.rule.clone()).collect());
+        let (host_id, despite) =
+            (self.proposal.host_id.clone(), objections.iter().map(|objection| objection.rule.clone()).collect());
         self.book.write_judged(Entry::Executed { call, approval, host_id, despite }, Some(preview));
         let action = Action::Allow;
-        Decision { action, verdict: action, reason: String::new(), objections, call: Some(call), needs: None, preview: None }
+        Decision {
+            action,
+            verdict: action,
+            reason: String::new(),
+            objections,
+            call: Some(call),
+            needs: None,
+            preview: None,
+        }
     }
 
     /// Denies the call, or asks for what it `needs`.
@@ -128,7 +142,11 @@ impl<'h, 'b> Hearing<'h, 'b> {
             None => {
                 let (call, hard) = (self.propose(None), trial.objections.iter().filter(|objection| !objection.soft));
                 let reason = reason + &self.about_calls_in_flight();
-                self.book.write(Entry::Denied { call, rules: hard.map(|objection| objection.rule.clone()).collect(), reason: reason.clone() });
+                self.book.write(Entry::Denied {
+                    call,
+                    rules: hard.map(|objection| objection.rule.clone()).collect(),
+                    reason: reason.clone(),
+                });
                 (call, reason, None)
             }
         };
@@ -159,13 +177,22 @@ impl<'h, 'b> Hearing<'h, 'b> {
     fn explained(&self, objections: &[Objection], left_out: &[&Rule]) -> String {
         let rules = self.book.policy.rules.rules();
         let is_gate = |id: &Text| rules.iter().any(|rule| rule.id == *id && rule.reads.approvals);
-        let told = objections.iter().filter(|objection| !objection.soft && left_out.iter().all(|rule| rule.id != objection.rule));
+        let told = objections
+            .iter()
+            .filter(|objection| !objection.soft && left_out.iter().all(|rule| rule.id != objection.rule));
         let sentences = told.map(|Objection { rule, status, explanation, why, .. }| {
             let why = why.as_ref().map(|why| escaped(&why.replace('\n', " ")).into_owned());
             match (status, why) {
                 (_, Some(why)) if is_gate(rule) => why,
-                (Status::NotEvaluated, _) => format!("Rule `{}` cannot be judged: {explanation}. Supply or look up what is missing first.", safe(rule)),
-                (_, why) => format!("It would break rule `{}`: {explanation}.{}", safe(rule), why.map(|why| format!(" {why}")).unwrap_or_default()),
+                (Status::NotEvaluated, _) => format!(
+                    "Rule `{}` cannot be judged: {explanation}. Supply or look up what is missing first.",
+                    safe(rule)
+                ),
+                (_, why) => format!(
+                    "It would break rule `{}`: {explanation}.{}",
+                    safe(rule),
+                    why.map(|why| format!(" {why}")).unwrap_or_default()
+                ),
             }
         });
         sentences.collect::<Vec<_>>().join(" ")
@@ -174,13 +201,23 @@ impl<'h, 'b> Hearing<'h, 'b> {
     fn awaiting(&self, call: Ticket, needs: &Approval, reason: &str) -> String {
         let who = if needs.approvers > 1 { "two people" } else { "a person" };
         let id = CallId { run: self.options.run.clone(), call };
-        format!("This call was not made, because it needs the approval of {who}. {reason} Tell the user that request `{id}` is waiting, and make the identical call once it is approved.")
+        format!(
+            "This call was not made, because it needs the approval of {who}. {reason} Tell the user that request `{id}` is waiting, and make the identical call once it is approved."
+        )
     }
 
     fn about_calls_in_flight(&self) -> String {
         let is_any = self.book.state.session.has_calls_in_flight() || !self.book.others.is_empty();
-        let cure = if self.book.is_durable() { " If it never ran, an operator can free it with `upheld ledger release`." } else { "" };
-        if is_any { format!(" An earlier call has not returned, and counts as one that may succeed.{cure}") } else { String::new() }
+        let cure = if self.book.is_durable() {
+            " If it never ran, an operator can free it with `upheld ledger release`."
+        } else {
+            ""
+        };
+        if is_any {
+            format!(" An earlier call has not returned, and counts as one that may succeed.{cure}")
+        } else {
+            String::new()
+        }
     }
 }
 
@@ -198,7 +235,13 @@ fn binding(book: &Book<'_>, options: &Options, Proposal { tool, args, agent, .. 
 
 fn objection(book: &Book<'_>, (index, result): &(usize, RuleResult)) -> Option<Objection> {
     let Rule { id, why, soft, .. } = book.policy.rules.rules().get(*index)?;
-    Some(Objection { rule: id.clone(), status: result.status, soft: *soft, explanation: result.explanation.to_string(), why: why.clone() })
+    Some(Objection {
+        rule: id.clone(),
+        status: result.status,
+        soft: *soft,
+        explanation: result.explanation.to_string(),
+        why: why.clone(),
+    })
 }
 
 fn exhausted(book: &Book<'_>) -> Vec<Objection> {

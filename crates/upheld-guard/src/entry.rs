@@ -18,9 +18,20 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         request: Option<Box<Request>>,
     },
-    Approved { call: Ticket, by: Text, out_of_band: bool },
-    Refused { call: Ticket, by: Text },
-    Denied { call: Ticket, rules: Vec<Text>, reason: String },
+    Approved {
+        call: Ticket,
+        by: Text,
+        out_of_band: bool,
+    },
+    Refused {
+        call: Ticket,
+        by: Text,
+    },
+    Denied {
+        call: Ticket,
+        rules: Vec<Text>,
+        reason: String,
+    },
     /// The call was allowed, and from here on may have had its effect.
     Executed {
         call: Ticket,
@@ -45,12 +56,24 @@ pub enum Entry {
         sha256: Option<String>,
     },
     /// The call certainly never ran.
-    Released { call: Ticket, by: Option<Text> },
-    Said { role: Role, text: Option<Text> },
+    Released {
+        call: Ticket,
+        by: Option<Text>,
+    },
+    Said {
+        role: Role,
+        text: Option<Text>,
+    },
     /// The model replied, and asked for `calls` calls together.
-    Turn { calls: usize, text: Option<Text>, spent: Spending },
+    Turn {
+        calls: usize,
+        text: Option<Text>,
+        spent: Spending,
+    },
     /// The agent works in this folder.
-    Located { folder: Text },
+    Located {
+        folder: Text,
+    },
 }
 
 /// What a call waits for.

@@ -52,7 +52,14 @@ enum Store {
 impl Options {
     pub fn new(run: impl Into<Text>) -> Self {
         let supplies = Reads { user_messages: true, assistant_messages: true, turns: true, approvals: true };
-        Self { run: run.into(), mode: Mode::Enforce, can_show: false, supplies, approval_life: Duration::from_secs(15 * 60), clock: None }
+        Self {
+            run: run.into(),
+            mode: Mode::Enforce,
+            can_show: false,
+            supplies,
+            approval_life: Duration::from_secs(15 * 60),
+            clock: None,
+        }
     }
 }
 
@@ -63,9 +70,13 @@ impl Guard {
             return Err(GuardError::Refused(format!("a run's id must be 1 to {RUN_ID_BYTES} bytes of printable text")));
         }
         for rule in policy.rules.rules().iter().filter(|rule| !rule.soft) {
-            let lack = lacking(rule, options.supplies).or((rule.spans_runs && ledger.is_none()).then_some("other runs, which takes a ledger"));
+            let lack = lacking(rule, options.supplies)
+                .or((rule.spans_runs && ledger.is_none()).then_some("other runs, which takes a ledger"));
             if let Some(lack) = lack {
-                return Err(GuardError::Refused(format!("the rule `{}` cannot be enforced here: it reads {lack}", safe(&rule.id))));
+                return Err(GuardError::Refused(format!(
+                    "the rule `{}` cannot be enforced here: it reads {lack}",
+                    safe(&rule.id)
+                )));
             }
         }
         Ok(Self { policy, options, store: ledger.map_or_else(|| Store::Memory(Box::default()), Store::Ledger) })
@@ -108,7 +119,9 @@ impl Guard {
         self.open(|book, _| {
             book.state.session.in_flight(call).ok_or_else(not_in_flight)?;
             if !book.is_durable() && book.state.session.is_overdue(call) {
-                return Err(GuardError::Refused("too much has happened since this call for it to be taken back without a ledger".to_owned()));
+                return Err(GuardError::Refused(
+                    "too much has happened since this call for it to be taken back without a ledger".to_owned(),
+                ));
             }
             book.write(Entry::Released { call, by: None });
             Ok(())
@@ -185,7 +198,8 @@ fn lacking(Rule { reads, .. }: &Rule, supplies: Reads) -> Option<&'static str> {
 /// `None` if the call is not in flight.
 fn record(book: &mut Book<'_>, call: Ticket, ending: &Ending) -> Option<()> {
     let (tool, rules) = (&book.state.session.in_flight(call)?.tool, &book.policy.rules);
-    let (mut kept, mut result, mut result_text, mut digest) = (Kept::Whole, ending.result.clone(), ending.text.clone(), None);
+    let (mut kept, mut result, mut result_text, mut digest) =
+        (Kept::Whole, ending.result.clone(), ending.text.clone(), None);
     if book.is_durable() {
         kept = rules.kept_of_results(tool);
         result_text = result_text.filter(|_| kept == Kept::Whole);

@@ -55,7 +55,9 @@ pub(crate) fn storable(value: Value) -> Value {
         _ if value.is_exact() => value,
         Value::NonFinite => NOT_A_NUMBER.into(),
         Value::List(items) => items.iter().cloned().map(storable).collect(),
-        Value::Map(map) => map.iter().map(|(key, inner)| (key.clone(), storable(inner.clone()))).collect::<Map>().into(),
+        Value::Map(map) => {
+            map.iter().map(|(key, inner)| (key.clone(), storable(inner.clone()))).collect::<Map>().into()
+        }
         _ => value,
     }
 }

@@ -53,9 +53,17 @@ impl Requests {
                     self.0.remove(0);
                 }
                 let call = Call { args: args.clone(), agent: agent.clone(), ..Call::new(tool.clone()) };
-                self.0.push(Open { ticket: number, call, request: request.clone(), approvers: Vec::new(), refused_by: None });
+                self.0.push(Open {
+                    ticket: number,
+                    call,
+                    request: request.clone(),
+                    approvers: Vec::new(),
+                    refused_by: None,
+                });
             }
-            (Entry::Approved { by, out_of_band, .. }, Some(open)) if !open.is_approved_by(by) => open.approvers.push((by.clone(), *out_of_band)),
+            (Entry::Approved { by, out_of_band, .. }, Some(open)) if !open.is_approved_by(by) => {
+                open.approvers.push((by.clone(), *out_of_band))
+            }
             (Entry::Refused { by, .. }, Some(open)) => open.refused_by = Some(by.clone()),
             (Entry::Executed { .. } | Entry::Denied { .. }, Some(_)) => return Some(self.0.remove(position?).call),
             _ => {}
@@ -73,7 +81,9 @@ impl Requests {
     }
 
     pub(crate) fn live(&self, now: Nanos) -> impl DoubleEndedIterator<Item = (&Open, &Request)> {
-        self.0.iter().filter_map(move |open| Some((open, open.request.as_deref().filter(|request| now < request.expires)?)))
+        self.0
+            .iter()
+            .filter_map(move |open| Some((open, open.request.as_deref().filter(|request| now < request.expires)?)))
     }
 
     /// The entry that records `answer`, if it can count.
@@ -88,7 +98,9 @@ impl Requests {
             Some(other) => refuse(format!("{} has refused this request", safe(other))),
             None if !answer.approves => Ok(Entry::Refused { call, by }),
             None if open.is_approved_by(&by) => refuse(format!("{} has approved this request already", safe(&by))),
-            None if request.needs.is_out_of_band && !answer.out_of_band => refuse("this request must be approved out of band".to_owned()),
+            None if request.needs.is_out_of_band && !answer.out_of_band => {
+                refuse("this request must be approved out of band".to_owned())
+            }
             None => Ok(Entry::Approved { call, by, out_of_band: answer.out_of_band }),
         }
     }
@@ -104,7 +116,11 @@ impl Open {
     pub(crate) fn granted(&self) -> Option<Approval> {
         let (needs, approvers) = (&self.request.as_ref()?.needs, self.approvers.len() as u64);
         let is_out_of_band = self.approvers.iter().all(|(_, out_of_band)| *out_of_band);
-        (self.refused_by.is_none() && approvers >= needs.approvers).then(|| Approval { approvers, is_out_of_band, ..needs.clone() })
+        (self.refused_by.is_none() && approvers >= needs.approvers).then(|| Approval {
+            approvers,
+            is_out_of_band,
+            ..needs.clone()
+        })
     }
 }
 
@@ -118,7 +134,8 @@ impl FromStr for CallId {
     type Err = GuardError;
 
     fn from_str(text: &str) -> Result<Self, GuardError> {
-        let parsed = text.rsplit_once(':').and_then(|(run, call)| Some(Self { run: run.into(), call: call.parse().ok()? }));
+        let parsed =
+            text.rsplit_once(':').and_then(|(run, call)| Some(Self { run: run.into(), call: call.parse().ok()? }));
         parsed.ok_or_else(|| GuardError::Refused(format!("`{}` is no id of a call, such as `ticket-17:4`", safe(text))))
     }
 }

@@ -39,7 +39,14 @@ pub(crate) struct Used {
 
 impl State {
     /// `preview` goes with an `Executed` entry, if that call has just been judged.
-    pub(crate) fn apply(&mut self, rules: &RuleSet, cells: &mut dyn Cells, time: Nanos, entry: &Entry, preview: Option<Preview>) {
+    pub(crate) fn apply(
+        &mut self,
+        rules: &RuleSet,
+        cells: &mut dyn Cells,
+        time: Nanos,
+        entry: &Entry,
+        preview: Option<Preview>,
+    ) {
         self.entries += 1;
         self.used.since.get_or_insert(time);
         let decided = self.requests.apply(self.entries, time, entry);
@@ -72,15 +79,24 @@ impl State {
             }
             Entry::Said { role, text } => {
                 self.set_turn(rules, cells, None);
-                self.session.say(rules, cells, Message { role: *role, text: text.clone(), agent: None, time: Some(time) });
+                self.session.say(
+                    rules,
+                    cells,
+                    Message { role: *role, text: text.clone(), agent: None, time: Some(time) },
+                );
             }
             Entry::Turn { calls, text, spent } => {
                 self.set_turn(rules, cells, None);
                 if text.as_ref().is_none_or(|text| !text.is_empty()) {
-                    self.session.say(rules, cells, Message { role: Role::Assistant, text: text.clone(), agent: None, time: Some(time) });
+                    self.session.say(
+                        rules,
+                        cells,
+                        Message { role: Role::Assistant, text: text.clone(), agent: None, time: Some(time) },
+                    );
                 }
                 self.used.spend(spent);
-                let turn = Turn { id: usize::try_from(self.entries).unwrap_or_default(), calls: *calls, text: text.clone() };
+                let turn =
+                    Turn { id: usize::try_from(self.entries).unwrap_or_default(), calls: *calls, text: text.clone() };
                 self.set_turn(rules, cells, (*calls > 0).then_some(turn));
             }
             Entry::Located { folder } => self.session.folder = Some(folder.clone()),
@@ -91,7 +107,13 @@ impl State {
     /// Takes in an entry about a call that is known to have been released later, so that no rule sees the call.
     pub(crate) fn pass_over(&mut self, rules: &RuleSet, cells: &mut dyn Cells, time: Nanos, entry: &Entry) {
         match entry {
-            Entry::Executed { call, .. } => self.apply(rules, cells, time, &Entry::Denied { call: *call, rules: Vec::new(), reason: String::new() }, None),
+            Entry::Executed { call, .. } => self.apply(
+                rules,
+                cells,
+                time,
+                &Entry::Denied { call: *call, rules: Vec::new(), reason: String::new() },
+                None,
+            ),
             Entry::Released { .. } => self.entries += 1,
             other => self.apply(rules, cells, time, other, None),
         }

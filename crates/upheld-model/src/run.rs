@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-
 use serde::{Deserialize, Serialize};
 
 use crate::{Number, Text, Value, json};

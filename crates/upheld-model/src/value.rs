@@ -100,7 +100,9 @@ impl Value {
     fn sorted(&self) -> Self {
         match self {
             Self::List(items) => items.iter().map(Self::sorted).collect(),
-            Self::Map(map) => Map(map.sorted().into_iter().map(|(key, value)| (key.clone(), value.sorted())).collect()).into(),
+            Self::Map(map) => {
+                Map(map.sorted().into_iter().map(|(key, value)| (key.clone(), value.sorted())).collect()).into()
+            }
             other => other.clone(),
         }
     }
@@ -252,7 +254,8 @@ impl<'de> Deserialize<'de> for Value {
 /// A sum may be past the limits that hold for input.
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let decimal: bigdecimal::BigDecimal = Box::<RawValue>::deserialize(deserializer)?.get().parse().map_err(de::Error::custom)?;
+        let decimal: bigdecimal::BigDecimal =
+            Box::<RawValue>::deserialize(deserializer)?.get().parse().map_err(de::Error::custom)?;
         Ok(decimal.into())
     }
 }

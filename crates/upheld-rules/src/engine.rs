@@ -52,7 +52,8 @@ impl<'r> Engine<'r> {
         self.waiver = None;
         match event {
             Event::Start(position, call) => {
-                let opened = self.open(cells, position, call, order, Some(outcome_of(&self.set.definitions, position, call)));
+                let opened =
+                    self.open(cells, position, call, order, Some(outcome_of(&self.set.definitions, position, call)));
                 self.open.insert(position, opened);
             }
             Event::Return(position, call) => {
@@ -72,7 +73,14 @@ impl<'r> Engine<'r> {
     }
 
     /// Feeds the start of a call. With no `outcome` it has not been made, and is supposed to take effect.
-    pub(crate) fn open(&mut self, cells: &mut dyn Cells, position: usize, call: &Call, order: u64, outcome: Option<Outcome>) -> Opened {
+    pub(crate) fn open(
+        &mut self,
+        cells: &mut dyn Cells,
+        position: usize,
+        call: &Call,
+        order: u64,
+        outcome: Option<Outcome>,
+    ) -> Opened {
         let started = Started { order, outcome: outcome.unwrap_or(Outcome::Succeeded) };
         let act = Act { subject: Subject::Call(position, call), order, time: call.started, started, answers: &[] };
         self.take_waiver(call);
@@ -80,7 +88,13 @@ impl<'r> Engine<'r> {
     }
 
     /// Feeds the return of a call.
-    pub(crate) fn close(&mut self, cells: &mut dyn Cells, Opened { position, mut started, answers }: Opened, call: &Call, order: u64) {
+    pub(crate) fn close(
+        &mut self,
+        cells: &mut dyn Cells,
+        Opened { position, mut started, answers }: Opened,
+        call: &Call,
+        order: u64,
+    ) {
         if started.outcome == Outcome::Pending {
             started.outcome = outcome_of(&self.set.definitions, position, call);
         }

@@ -27,7 +27,9 @@ impl Kept {
     pub fn of(&self, result: &Value) -> Option<Value> {
         match (self, result) {
             (Self::Nothing, _) => None,
-            (Self::Fields(fields), Value::Map(map)) => Some(map.iter().filter(|(key, _)| fields.contains(key)).cloned().collect::<Map>().into()),
+            (Self::Fields(fields), Value::Map(map)) => {
+                Some(map.iter().filter(|(key, _)| fields.contains(key)).cloned().collect::<Map>().into())
+            }
             _ => Some(result.clone()),
         }
     }

@@ -51,7 +51,10 @@ pub(super) fn name_for(policy: &Policy) -> String {
 
 impl<'s> Cache<'s> {
     pub(super) fn new(sql: &'s mut dyn Sql, name: String) -> Self {
-        Self { name, inner: Mutex::new(Inner { sql, pages: HashMap::default(), touched: BTreeMap::new(), failure: None }) }
+        Self {
+            name,
+            inner: Mutex::new(Inner { sql, pages: HashMap::default(), touched: BTreeMap::new(), failure: None }),
+        }
     }
 
     pub(super) fn sql<T>(&self, work: impl FnOnce(&mut dyn Sql) -> T) -> T {
@@ -82,7 +85,9 @@ impl<'s> Cache<'s> {
     pub(super) fn claims(&self, policy: &Policy, state: &State, cells: &dyn Cells) -> Vec<String> {
         let mut names = Vec::new();
         if policy.rules.spans_runs() {
-            state.session.claims(&policy.rules, cells, &mut |address| names.push(lock_name(address.slot, &key_text(address.key))));
+            state.session.claims(&policy.rules, cells, &mut |address| {
+                names.push(lock_name(address.slot, &key_text(address.key)))
+            });
         }
         names.sort();
         names.dedup();
@@ -92,7 +97,8 @@ impl<'s> Cache<'s> {
 
     pub(super) fn save_claims(&self, run: &str, names: &[String]) -> Result<(), GuardError> {
         self.query("DELETE FROM upheld_claims WHERE cache = $1 AND run = $2", [run.into()])?;
-        let rows: Vec<Row> = names.iter().map(|name| vec![self.name.as_str().into(), name.as_str().into(), run.into()]).collect();
+        let rows: Vec<Row> =
+            names.iter().map(|name| vec![self.name.as_str().into(), name.as_str().into(), run.into()]).collect();
         Ok(self.sql(|sql| sql.insert("upheld_claims", "", &rows))?)
     }
 
@@ -117,13 +123,26 @@ impl<'s> Cache<'s> {
 }
 
 impl Inner<'_> {
-    fn fetch(&mut self, cache: &str, run: &Text, slot: usize, key: String, place: usize) -> Result<Option<Cell>, GuardError> {
-        const PAGE_OF_CELLS: &str =
-            "SELECT place, cell FROM upheld_cells WHERE cache = $1 AND run = $2 AND slot = $3 AND key = $4 AND place >= $5 AND place < $6";
+    fn fetch(
+        &mut self,
+        cache: &str,
+        run: &Text,
+        slot: usize,
+        key: String,
+        place: usize,
+    ) -> Result<Option<Cell>, GuardError> {
+        const PAGE_OF_CELLS: &str = "SELECT place, cell FROM upheld_cells WHERE cache = $1 AND run = $2 AND slot = $3 AND key = $4 AND place >= $5 AND place < $6";
         let first = place / PAGE * PAGE;
         let page = (run.clone(), slot, key, first);
         if !self.pages.contains_key(&page) {
-            let parameters = [cache.into(), run.as_str().into(), slot.into(), page.2.as_str().into(), first.into(), (first + PAGE).into()];
+            let parameters = [
+                cache.into(),
+                run.as_str().into(),
+                slot.into(),
+                page.2.as_str().into(),
+                first.into(),
+                (first + PAGE).into(),
+            ];
             self.pages.insert(page.clone(), self.sql.query(PAGE_OF_CELLS, &parameters)?);
         }
         let row = self.pages.get(&page).into_iter().flatten().find(|row| row.first() == Some(&place.into()));
@@ -133,7 +152,8 @@ impl Inner<'_> {
 
 impl Table<'_, '_> {
     pub(super) fn save(&self) -> Result<(), GuardError> {
-        const DELETE: &str = "DELETE FROM upheld_cells WHERE cache = $1 AND run = $2 AND slot = $3 AND key = $4 AND place = $5";
+        const DELETE: &str =
+            "DELETE FROM upheld_cells WHERE cache = $1 AND run = $2 AND slot = $3 AND key = $4 AND place = $5";
         let mut rows = Vec::new();
         for (slot, key, place, cell) in &self.changed {
             let address: [Field; 4] = [self.run.as_str().into(), (*slot).into(), key.as_str().into(), (*place).into()];
@@ -183,7 +203,9 @@ impl Cells for Table<'_, '_> {
 }
 
 fn key_text(key: &Value) -> String {
-    Some(key.canonical()).filter(|text| text.len() <= KEY_BYTES).unwrap_or_else(|| format!("#{}", sha256(&key.canonical())))
+    Some(key.canonical())
+        .filter(|text| text.len() <= KEY_BYTES)
+        .unwrap_or_else(|| format!("#{}", sha256(&key.canonical())))
 }
 
 /// All the cells of one business key go by one name, under every contract.

@@ -19,11 +19,18 @@ const BATCH: usize = 4096;
 const SHARED_CACHES: usize = 3;
 
 /// Applies the receipts of `run` that `state` lacks.
-pub(super) fn one_run(cache: &Cache<'_>, policy: &Policy, run: &str, state: &mut State, cells: &mut dyn Cells) -> Result<(), GuardError> {
+pub(super) fn one_run(
+    cache: &Cache<'_>,
+    policy: &Policy,
+    run: &str,
+    state: &mut State,
+    cells: &mut dyn Cells,
+) -> Result<(), GuardError> {
     let released = if state.entries == 0 { releases(cache, Some(run))? } else { BTreeSet::new() };
     loop {
         let parameters = [run.into(), state.entries.into(), BATCH.into()];
-        let batch = cache.sql(|sql| receipt::select(sql, "run = $1 AND number > $2 ORDER BY number LIMIT $3", &parameters))?;
+        let batch =
+            cache.sql(|sql| receipt::select(sql, "run = $1 AND number > $2 ORDER BY number LIMIT $3", &parameters))?;
         batch.iter().try_for_each(|(_, receipt)| replay(policy, receipt, &released, state, cells))?;
         if batch.len() < BATCH {
             return Ok(());
@@ -52,7 +59,9 @@ pub(super) fn every_run(cache: &Cache<'_>, policy: &Policy) -> Result<(), GuardE
 /// Drops all that a cache holds of one run.
 pub(super) fn drop_run(cache: &Cache<'_>, run: &str) -> Result<(), GuardError> {
     let tables = ["upheld_states", "upheld_cells"].iter();
-    tables.map(|table| cache.query(&format!("DELETE FROM {table} WHERE cache = $1 AND run = $2"), [run.into()])).try_for_each(|done| done.map(drop))
+    tables
+        .map(|table| cache.query(&format!("DELETE FROM {table} WHERE cache = $1 AND run = $2"), [run.into()]))
+        .try_for_each(|done| done.map(drop))
 }
 
 /// False if the cells count a call that has been released, which only a rebuild takes out.
@@ -80,12 +89,20 @@ fn rebuild(cache: &Cache<'_>, policy: &Policy) -> Result<(), GuardError> {
     let mut shared = cache.table(EVERY_RUN, true);
     loop {
         cache.forget();
-        let batch = cache.sql(|sql| receipt::select(sql, "id > $1 ORDER BY id LIMIT $2", &[last.into(), BATCH.into()]))?;
+        let batch =
+            cache.sql(|sql| receipt::select(sql, "id > $1 ORDER BY id LIMIT $2", &[last.into(), BATCH.into()]))?;
         let mut runs = BTreeMap::new();
         for (id, receipt) in &batch {
             if !runs.contains_key(&receipt.run) {
                 let is_new = receipt.number == 1;
-                runs.insert(&receipt.run, if is_new { (State::default(), cache.table(&receipt.run, true)) } else { load(cache, &receipt.run)? });
+                runs.insert(
+                    &receipt.run,
+                    if is_new {
+                        (State::default(), cache.table(&receipt.run, true))
+                    } else {
+                        load(cache, &receipt.run)?
+                    },
+                );
             }
             if let Some((state, own)) = runs.get_mut(&receipt.run) {
                 replay(policy, receipt, &released, state, &mut Split { own, shared: &mut shared })?;
@@ -107,7 +124,13 @@ pub(super) fn load<'c, 's>(cache: &'c Cache<'s>, run: &str) -> Result<(State, Ta
     Ok((state.unwrap_or_default(), cells))
 }
 
-fn save(cache: &Cache<'_>, policy: &Policy, run: &str, (state, mut own): (State, Table<'_, '_>), shared: &mut Table<'_, '_>) -> Result<(), GuardError> {
+fn save(
+    cache: &Cache<'_>,
+    policy: &Policy,
+    run: &str,
+    (state, mut own): (State, Table<'_, '_>),
+    shared: &mut Table<'_, '_>,
+) -> Result<(), GuardError> {
     cache.save_claims(run, &cache.claims(policy, &state, &Split { own: &mut own, shared }))?;
     cache.save_state(run, &state).and_then(|()| own.save())
 }
@@ -121,7 +144,13 @@ fn releases(cache: &Cache<'_>, run: Option<&str>) -> Result<BTreeSet<(Text, Tick
     Ok(rows.iter().map(|row| (row.text(0).into(), row.integer(1).unsigned_abs())).collect())
 }
 
-fn replay(policy: &Policy, receipt: &Receipt, released: &BTreeSet<(Text, Ticket)>, state: &mut State, cells: &mut dyn Cells) -> Result<(), GuardError> {
+fn replay(
+    policy: &Policy,
+    receipt: &Receipt,
+    released: &BTreeSet<(Text, Ticket)>,
+    state: &mut State,
+    cells: &mut dyn Cells,
+) -> Result<(), GuardError> {
     let Receipt { run, number, time, entry, .. } = receipt;
     if *number != state.entries + 1 {
         return Err(GuardError::Ledger(format!("a receipt of run `{run}` is missing; see `upheld ledger verify`")));

@@ -16,7 +16,9 @@ pub(super) struct Postgres {
 impl Postgres {
     pub(super) fn connect(url: &PostgresUrl) -> Result<Self, DatabaseError> {
         let mut client = url.connect()?;
-        client.batch_execute("SET lock_timeout = '10s'; SET synchronous_commit = on; SET client_min_messages = warning")?;
+        client.batch_execute(
+            "SET lock_timeout = '10s'; SET synchronous_commit = on; SET client_min_messages = warning",
+        )?;
         Ok(Self { client, prepared: HashMap::default() })
     }
 }
@@ -35,9 +37,14 @@ impl Sql for Postgres {
             Field::Integer(integer) => integer as &(dyn ToSql + Sync),
             Field::Text(text) => text,
         });
-        let field = |row: &postgres::Row, column| row.try_get(column).map(Field::Integer).or_else(|_| row.try_get(column).map(Field::Text));
+        let field = |row: &postgres::Row, column| {
+            row.try_get(column).map(Field::Integer).or_else(|_| row.try_get(column).map(Field::Text))
+        };
         let rows = self.client.query(&prepared, &parameters.collect::<Vec<_>>())?;
-        Ok(rows.iter().map(|row| (0..row.len()).map(|column| field(row, column)).collect()).collect::<Result<_, _>>()?)
+        Ok(rows
+            .iter()
+            .map(|row| (0..row.len()).map(|column| field(row, column)).collect())
+            .collect::<Result<_, _>>()?)
     }
 
     /// Each statement must see what was committed while the locks were awaited.
@@ -45,7 +52,11 @@ impl Sql for Postgres {
         let mut statements = String::from("BEGIN ISOLATION LEVEL READ COMMITTED");
         for (name, is_exclusive) in locks {
             let number = Sha256::digest(name).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes) >> 1);
-            let _ = write!(statements, "; SELECT pg_advisory_xact_lock{}({number})", if *is_exclusive { "" } else { "_shared" });
+            let _ = write!(
+                statements,
+                "; SELECT pg_advisory_xact_lock{}({number})",
+                if *is_exclusive { "" } else { "_shared" }
+            );
         }
         self.batch(&statements)
     }

@@ -27,19 +27,40 @@ pub(super) struct Head {
 
 impl Head {
     pub(super) fn of(sql: &mut dyn Sql, run: &str) -> Result<Self, GuardError> {
-        let rows = sql.query("SELECT number, sha256 FROM upheld_receipts WHERE run = $1 ORDER BY number DESC LIMIT 1", &[run.into()])?;
-        Ok(rows.first().map(|row| Self { number: row.integer(0).unsigned_abs(), sha256: row.text(1).to_owned() }).unwrap_or_default())
+        let rows = sql.query(
+            "SELECT number, sha256 FROM upheld_receipts WHERE run = $1 ORDER BY number DESC LIMIT 1",
+            &[run.into()],
+        )?;
+        Ok(rows
+            .first()
+            .map(|row| Self { number: row.integer(0).unsigned_abs(), sha256: row.text(1).to_owned() })
+            .unwrap_or_default())
     }
 
     /// Appends `entries`. Every shared cache but `current` is then behind on this run.
-    pub(super) fn append(mut self, sql: &mut dyn Sql, run: &str, time: Nanos, entries: Vec<Entry>, current: &str) -> Result<(), GuardError> {
+    pub(super) fn append(
+        mut self,
+        sql: &mut dyn Sql,
+        run: &str,
+        time: Nanos,
+        entries: Vec<Entry>,
+        current: &str,
+    ) -> Result<(), GuardError> {
         let mut rows: Vec<Row> = Vec::new();
         for entry in entries {
             let (number, kind, call) = (self.number + 1, entry.kind(), entry.call().unwrap_or(self.number + 1));
             let expires = if let Entry::Proposed { request: Some(request), .. } = &entry { request.expires } else { 0 };
             let body = serde_json::to_string(&Receipt { run: run.into(), number, time, previous: self.sha256, entry })?;
             self = Self { number, sha256: sha256(&body) };
-            rows.push(vec![run.into(), number.into(), kind.into(), call.into(), expires.into(), body.into(), self.sha256.as_str().into()]);
+            rows.push(vec![
+                run.into(),
+                number.into(),
+                kind.into(),
+                call.into(),
+                expires.into(),
+                body.into(),
+                self.sha256.as_str().into(),
+            ]);
         }
         sql.insert("upheld_receipts (run, number, kind, call, expires, body, sha256)", "", &rows)?;
         let behind = "INSERT INTO upheld_behind SELECT cache, $1 FROM upheld_shared_caches WHERE cache <> $2 ON CONFLICT DO NOTHING";

@@ -42,6 +42,8 @@ pub(super) fn ensure(sql: &mut dyn Sql) -> Result<(), GuardError> {
     }
     match sql.query("SELECT version FROM upheld_format", &[])?.first().map_or(0, |row| row.integer(0)) {
         VERSION => Ok(()),
-        other => Err(GuardError::Ledger(format!("its format is version {other}, and this program reads version {VERSION}"))),
+        other => {
+            Err(GuardError::Ledger(format!("its format is version {other}, and this program reads version {VERSION}")))
+        }
     }
 }

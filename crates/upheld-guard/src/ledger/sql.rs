@@ -40,7 +40,9 @@ impl dyn Sql + '_ {
     pub(super) fn insert(&mut self, target: &str, conflict: &str, rows: &[Row]) -> Result<(), DatabaseError> {
         for rows in rows.chunks(ROWS_AT_ONCE) {
             let mut numbers = 1..;
-            let tuple = |row: &Row| row.iter().zip(&mut numbers).map(|(_, number)| format!("${number}")).collect::<Vec<_>>().join(",");
+            let tuple = |row: &Row| {
+                row.iter().zip(&mut numbers).map(|(_, number)| format!("${number}")).collect::<Vec<_>>().join(",")
+            };
             let tuples: Vec<String> = rows.iter().map(tuple).collect();
             self.query(&format!("INSERT INTO {target} VALUES ({}) {conflict}", tuples.join("),(")), &rows.concat())?;
         }

@@ -2,7 +2,7 @@ use std::fs::OpenOptions;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ToSql, params_from_iter};
 use upheld_db::DatabaseError;
 
@@ -43,7 +43,13 @@ impl Sql for Sqlite {
             ValueRef::Integer(integer) => Field::Integer(integer),
             other => other.as_str().unwrap_or_default().into(),
         };
-        let rows = prepared.query_map(params_from_iter(parameters), |row| (0..columns).map(|column| row.get_ref(column).map(field)).collect())?;
+        let parameters = parameters.iter().map(|field| match field {
+            Field::Integer(integer) => integer as &dyn ToSql,
+            Field::Text(text) => text,
+        });
+        let rows = prepared.query_map(params_from_iter(parameters), |row| {
+            (0..columns).map(|column| row.get_ref(column).map(field)).collect()
+        })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
@@ -61,14 +67,5 @@ impl Sql for Sqlite {
 
     fn serial_key(&self) -> &'static str {
         "INTEGER PRIMARY KEY"
-    }
-}
-
-impl ToSql for Field {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        match self {
-            Self::Integer(integer) => integer.to_sql(),
-            Self::Text(text) => text.to_sql(),
-        }
     }
 }

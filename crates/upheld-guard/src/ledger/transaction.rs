@@ -40,7 +40,13 @@ enum Try<T> {
 }
 
 impl Ledger {
-    pub(crate) fn transact<T>(&self, policy: &Policy, run: &str, clock: &dyn Fn() -> Nanos, work: Work<'_, T>) -> Result<T, GuardError> {
+    pub(crate) fn transact<T>(
+        &self,
+        policy: &Policy,
+        run: &str,
+        clock: &dyn Fn() -> Nanos,
+        work: Work<'_, T>,
+    ) -> Result<T, GuardError> {
         self.with(|sql| {
             let cache = &Cache::new(sql, cache::name_for(policy));
             let mut transaction = Transaction { cache, policy, run, clock, locks: BTreeMap::new() };
@@ -76,15 +82,26 @@ impl<'t, 's> Transaction<'t, 's> {
             let (mut shared, mut written) = (cache.table(EVERY_RUN, false), Vec::new());
             let (mut state, mut own, is_fresh) = self.level_state(&head, &mut shared)?;
             let cells = &mut Split { own: &mut own, shared: &mut shared };
-            let sessions: Vec<(&Session, &dyn Cells)> = others.values().map(|(state, own): &(State, Table<'_, '_>)| (&state.session, own as &dyn Cells)).collect();
+            let sessions: Vec<(&Session, &dyn Cells)> = others
+                .values()
+                .map(|(state, own): &(State, Table<'_, '_>)| (&state.session, own as &dyn Cells))
+                .collect();
             let now = (self.clock)();
-            let done = work(&mut Book { policy, state: &mut state, cells, others: &sessions, now, written: Some(&mut written) });
+            let done = work(&mut Book {
+                policy,
+                state: &mut state,
+                cells,
+                others: &sessions,
+                now,
+                written: Some(&mut written),
+            });
             let claims = cache.claims(policy, &state, cells);
             cache.check()?;
             if self.lock_more() {
                 return Ok(Try::Again);
             }
-            let claimants = self.claimants(&mut asked)?.into_iter().filter(|other| !others.contains_key(other)).collect::<Vec<_>>();
+            let claimants =
+                self.claimants(&mut asked)?.into_iter().filter(|other| !others.contains_key(other)).collect::<Vec<_>>();
             if claimants.is_empty() {
                 let (done, has_written) = (done?, !written.is_empty());
                 // A spoilt state is left as it was, so that the next question finds it behind and makes it anew.
@@ -107,7 +124,9 @@ impl<'t, 's> Transaction<'t, 's> {
         let Self { cache, policy, run, .. } = *self;
         let (mut state, mut own) = catch_up::load(cache, run)?;
         if state.entries > head.number {
-            return Err(GuardError::Ledger(format!("the last receipts of run `{run}` are missing; see `upheld ledger verify`")));
+            return Err(GuardError::Ledger(format!(
+                "the last receipts of run `{run}` are missing; see `upheld ledger verify`"
+            )));
         }
         let is_behind = state.entries < head.number;
         if is_behind {
@@ -136,7 +155,9 @@ impl<'t, 's> Transaction<'t, 's> {
         const CLAIMANTS: &str = "SELECT run FROM upheld_claims WHERE cache = $1 AND name = $2 AND run <> $3";
         let mut runs = BTreeSet::new();
         for name in self.cache.touched().into_keys().filter(|name| asked.insert(name.clone())) {
-            runs.extend(self.cache.query(CLAIMANTS, [name.into(), self.run.into()])?.iter().map(|row| Text::from(row.text(0))));
+            runs.extend(
+                self.cache.query(CLAIMANTS, [name.into(), self.run.into()])?.iter().map(|row| Text::from(row.text(0))),
+            );
         }
         Ok(runs)
     }

@@ -38,7 +38,12 @@ impl<'a> Overlay<'a> {
 
 impl Changes {
     pub(crate) fn addresses(&self) -> impl Iterator<Item = Address<'_>> {
-        self.all.iter().map(|Change { slot, shared, key, index, .. }| Address { slot: *slot, shared: *shared, key, index: *index })
+        self.all.iter().map(|Change { slot, shared, key, index, .. }| Address {
+            slot: *slot,
+            shared: *shared,
+            key,
+            index: *index,
+        })
     }
 
     pub(crate) fn apply_to(self, cells: &mut dyn Cells) {
@@ -51,7 +56,11 @@ impl Changes {
     fn find(&self, Address { slot, key, index, .. }: Address<'_>) -> Option<usize> {
         let is_there = |change: &Change| change.slot == slot && change.index == index && change.key == *key;
         let scanned = self.all.iter().take(SCANNED).position(is_there);
-        if self.index.is_empty() { scanned } else { scanned.or_else(|| self.index.get(&(slot, key.clone(), index)).copied()) }
+        if self.index.is_empty() {
+            scanned
+        } else {
+            scanned.or_else(|| self.index.get(&(slot, key.clone(), index)).copied())
+        }
     }
 
     fn add(&mut self, Address { slot, shared, key, index }: Address<'_>, cell: Cell) -> usize {

@@ -133,7 +133,12 @@ impl Context {
         let reading = |name: &str| if condition.walks(name) { Reading::Whole } else { Reading::ByKey };
         Appetite {
             needs: needs_of(condition, patterns_of(targets)),
-            reads: Reads { user_messages: condition.reads("user"), turns: condition.reads("turn"), approvals: condition.reads("approval"), ..Reads::default() },
+            reads: Reads {
+                user_messages: condition.reads("user"),
+                turns: condition.reads("turn"),
+                approvals: condition.reads("approval"),
+                ..Reads::default()
+            },
             reads_ending: crate::scope::reads_ending(condition),
             resources: resources.map(|(number, resource)| (number, reading(&resource.name))).collect(),
         }

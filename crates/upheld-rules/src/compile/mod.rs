@@ -23,10 +23,10 @@ pub use entries::RULE_KEYS;
 
 use crate::catalogue::Prevention;
 use crate::cells::Log;
-use crate::findings::Findings;
 use crate::choose::Target;
 use crate::definitions::Definitions;
 use crate::engine;
+use crate::findings::Findings;
 use crate::monitor::Monitor;
 use crate::near_names::NearNames;
 use crate::statement::Statement;
@@ -184,14 +184,30 @@ impl Builder {
     }
 
     pub fn finish(self) -> RuleSet {
-        let Context { mut slots, foresees_results, mut needs, mut definitions, toolbox, mut mentioned, used_resources, .. } = self.context;
+        let Context {
+            mut slots,
+            foresees_results,
+            mut needs,
+            mut definitions,
+            toolbox,
+            mut mentioned,
+            used_resources,
+            ..
+        } = self.context;
         definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
         for condition in definitions.outcomes.conditions() {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
         }
         mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &self.rules);
-        RuleSet { rules: self.rules, definitions, near_names, foresees_results, found: Log::new(&mut slots, false), needs }
+        RuleSet {
+            rules: self.rules,
+            definitions,
+            near_names,
+            foresees_results,
+            found: Log::new(&mut slots, false),
+            needs,
+        }
     }
 
     /// `source` is the text in which the statement's spans lie.

@@ -181,7 +181,9 @@ impl Shelves {
 
     /// Removes the records that have left the window by the time of `act`.
     pub(super) fn expire(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
-        let Some(Expiry { window, arrivals, expired }) = self.expiry.as_ref().filter(|_| !self.expires_by_key) else { return };
+        let Some(Expiry { window, arrivals, expired }) = self.expiry.as_ref().filter(|_| !self.expires_by_key) else {
+            return;
+        };
         let has_expired = |entry: &Entry| window.has_expired(entry.mark.time, act.time);
         let mut count = expired.get(cells, NO_KEY).unwrap_or(0);
         while let Some(arrival) = arrivals.get(cells, count).filter(has_expired) {
@@ -253,7 +255,8 @@ impl Shelves {
     pub(super) fn live<'a>(
         &'a self,
         cells: &'a dyn Cells,
-        key: &'a Value, now: Option<Nanos>
+        key: &'a Value,
+        now: Option<Nanos>,
     ) -> impl DoubleEndedIterator<Item = Entry> + 'a {
         let shelf = self.shelves.get(cells, key).unwrap_or_default();
         let entries = (shelf.first..shelf.end).filter_map(move |index| self.entries.get_at(cells, key, index));

@@ -19,8 +19,16 @@ pub(super) struct Waiting {
 pub(super) enum Happening {
     Message(Message),
     /// If it `is_judged`, its preview gave the verdicts of the rules that read across runs.
-    Start { ticket: Ticket, call: Call, is_in_flight: bool, is_judged: bool },
-    Return { ticket: Ticket, call: Call },
+    Start {
+        ticket: Ticket,
+        call: Call,
+        is_in_flight: bool,
+        is_judged: bool,
+    },
+    Return {
+        ticket: Ticket,
+        call: Call,
+    },
 }
 
 /// How far the monitors have come.
@@ -41,7 +49,11 @@ struct Open {
 
 impl Waiting {
     pub(super) fn in_flight(&self) -> Option<(Ticket, &Call)> {
-        if let Happening::Start { ticket, call, is_in_flight: true, .. } = &self.what { Some((*ticket, call)) } else { None }
+        if let Happening::Start { ticket, call, is_in_flight: true, .. } = &self.what {
+            Some((*ticket, call))
+        } else {
+            None
+        }
     }
 
     /// Notes that this call is no longer in flight, if it is that of `landed`.
@@ -52,7 +64,14 @@ impl Waiting {
 }
 
 impl Fed {
-    pub(super) fn feed(&mut self, set: &RuleSet, engine: &mut Engine<'_>, cells: &mut dyn Cells, event: &Waiting, foreseen: Option<Foreseen>) {
+    pub(super) fn feed(
+        &mut self,
+        set: &RuleSet,
+        engine: &mut Engine<'_>,
+        cells: &mut dyn Cells,
+        event: &Waiting,
+        foreseen: Option<Foreseen>,
+    ) {
         match &event.what {
             Happening::Message(message) => engine.feed(cells, Event::Message(message), event.order),
             Happening::Start { ticket, call, is_in_flight, .. } => {

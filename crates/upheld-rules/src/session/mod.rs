@@ -64,7 +64,14 @@ impl Session {
     }
 
     /// Notes that a call starts. `preview` is that of this very call, if nothing has happened since.
-    pub fn start(&mut self, set: &RuleSet, cells: &mut dyn Cells, ticket: Ticket, call: Call, preview: Option<Preview>) {
+    pub fn start(
+        &mut self,
+        set: &RuleSet,
+        cells: &mut dyn Cells,
+        ticket: Ticket,
+        call: Call,
+        preview: Option<Preview>,
+    ) {
         let is_judged = preview.is_some();
         if let Some(preview) = preview {
             self.rely_on(set, cells, preview);
@@ -174,14 +181,18 @@ impl Session {
                 preview::judged_early(set, &mut engine.findings).for_each(|(_, findings)| findings.forgive());
             }
             self.fed.give_up(&mut engine, cells, MOST_OVERDUE, ready.order);
-            for (rule, findings) in engine.findings.iter_mut().enumerate().filter(|(_, findings)| !findings.is_clean()) {
+            for (rule, findings) in engine.findings.iter_mut().enumerate().filter(|(_, findings)| !findings.is_clean())
+            {
                 self.keep(set, cells, rule, findings.clone());
                 findings.forgive();
             }
         }
         self.has_messages |= engine.has_messages;
         self.applied.resize(set.rules.len(), false);
-        self.applied.iter_mut().zip(&engine.findings).for_each(|(applied, findings)| *applied |= findings.has_applied());
+        self.applied
+            .iter_mut()
+            .zip(&engine.findings)
+            .for_each(|(applied, findings)| *applied |= findings.has_applied());
     }
 
     fn keep(&mut self, set: &RuleSet, cells: &mut dyn Cells, rule: usize, findings: Findings) {

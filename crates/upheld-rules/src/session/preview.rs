@@ -55,7 +55,11 @@ impl Session {
             }
         }
         let is_final = self.waiting.is_empty() && !set.foresees_results && !set.spans_runs();
-        Preview { objections, foreseen: Foreseen { changes: cells.changes, findings: engine.findings, opened }, is_final }
+        Preview {
+            objections,
+            foreseen: Foreseen { changes: cells.changes, findings: engine.findings, opened },
+            is_final,
+        }
     }
 
     /// Tells of each shared cell that the waiting events would change. Another run that reads one must replay them.
@@ -80,7 +84,8 @@ impl Session {
             self.foreseen = Some(preview.foreseen);
             return;
         }
-        for (rule, findings) in judged_early(set, &mut preview.foreseen.findings).filter(|(_, found)| !found.is_clean()) {
+        for (rule, findings) in judged_early(set, &mut preview.foreseen.findings).filter(|(_, found)| !found.is_clean())
+        {
             self.keep(set, cells, rule, std::mem::take(findings));
         }
     }
@@ -88,7 +93,10 @@ impl Session {
 
 /// The findings of the rules that must judge a call when it is asked about. By its return, they would see what other
 /// runs did after it.
-pub(super) fn judged_early<'f>(set: &RuleSet, findings: &'f mut [Findings]) -> impl Iterator<Item = (usize, &'f mut Findings)> {
+pub(super) fn judged_early<'f>(
+    set: &RuleSet,
+    findings: &'f mut [Findings],
+) -> impl Iterator<Item = (usize, &'f mut Findings)> {
     let all = findings.iter_mut().enumerate().zip(&set.rules);
     all.filter(|(_, rule)| rule.spans_runs && rule.is_preventable).map(|(found, _)| found)
 }
@@ -104,7 +112,8 @@ impl Foreseen {
 impl RuleSet {
     /// The budgets that `run` has already passed, each with the position of its rule.
     pub fn spent_budgets(&self, run: &Run) -> Vec<(usize, RuleResult)> {
-        let budgets = self.rules.iter().enumerate().filter(|(_, rule)| rule.statement.kind().family == Family::Constraint);
+        let budgets =
+            self.rules.iter().enumerate().filter(|(_, rule)| rule.statement.kind().family == Family::Constraint);
         let judged = budgets.map(|(index, rule)| {
             let (mut findings, setting) = (Findings::default(), Setting::new(&self.definitions, None));
             rule.monitor.end(run, &mut Scene { cells: &mut Memory::default(), findings: &mut findings, setting });

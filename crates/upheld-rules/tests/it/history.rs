@@ -3,7 +3,7 @@
 use upheld_model::{Call, Message, Outcome, Role, Run};
 use upheld_rules::{Builder, Checker, Status};
 
-use crate::support::{Session, SECOND, call, check, compile, run, run_of, told};
+use crate::support::{SECOND, Session, call, check, compile, run, run_of, told};
 
 const LOOKED_UP: &str = "tool_requires('refund', prior='lookup', per='id')";
 const TESTED: &str = "tool_requires('commit', prior='test', since='edit')";

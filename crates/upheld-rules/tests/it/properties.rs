@@ -10,9 +10,9 @@ use upheld_model::{Call, Event, Outcome, Run, World};
 use upheld_rules::catalogue::{Family, Prevention, RULES};
 use upheld_rules::{Checker, RuleResult, RuleSet, Statement, Status};
 
-use crate::support::Session;
 use crate::oracle::story::{Kind, LOSSES, Loss, Story};
 use crate::oracle::{Dice, Rule, draw_world, models};
+use crate::support::Session;
 use crate::support::value;
 
 type Batches = Vec<Vec<u128>>;

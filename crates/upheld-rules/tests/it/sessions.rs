@@ -1,7 +1,7 @@
 //! Judging a run while it happens.
 
 use upheld_model::{Call, Outcome, Run};
-use upheld_rules::{Status};
+use upheld_rules::Status;
 
 use crate::support::{Session, call, compile};
 

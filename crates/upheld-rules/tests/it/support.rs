@@ -1,7 +1,7 @@
 //! Short ways to write contracts and runs.
 
-use upheld_rules::cells::Memory;
 use upheld_model::{Call, Message, Nanos, Outcome, Payload, Run, Value, World, json, yaml};
+use upheld_rules::cells::Memory;
 use upheld_rules::{Builder, Checker, RuleResult, RuleSet, Toolbox};
 
 pub(crate) const SECOND: Nanos = 1_000_000_000;
