@@ -109,8 +109,9 @@ impl Findings {
     /// Adds what was found afterwards.
     pub(crate) fn continue_with(&mut self, later: Self) {
         self.applied |= later.applied;
-        let Some(later) = later.trouble else { return };
+        let Some(mut later) = later.trouble else { return };
         let own = self.trouble();
+        later.doubts.lines.retain(|doubt| !own.doubts.lines.contains(doubt));
         own.breaches.continue_with(later.breaches);
         own.shortfalls.continue_with(later.shortfalls);
         own.doubts.continue_with(later.doubts);
@@ -184,9 +185,7 @@ impl Listing {
         self.calls.extend(later.calls);
         self.unlisted += later.unlisted;
         for (key, line) in later.lines {
-            if key.is_some() || self.lines.iter().all(|(_, listed)| *listed != line) {
-                self.add(key.as_ref(), None, || line);
-            }
+            self.add(key.as_ref(), None, || line);
         }
     }
 

@@ -35,6 +35,7 @@ pub use render::Palette;
 pub use report::{Format, Renderer, Report};
 pub use show::{Show, Shown};
 pub use summary::{Counts, RuleTally, Summary, Verdict};
+pub use upheld_guard as guard;
 pub use upheld_model as model;
 pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, SpanMapping};
 pub use upheld_rules::{Rule, RuleResult, Statement, Status, catalogue};

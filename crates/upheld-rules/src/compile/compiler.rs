@@ -71,6 +71,11 @@ impl<'a> Compiler<'a> {
         &mut self.context.needs
     }
 
+    /// Says that the monitor reads a call's result at that call's start.
+    pub(crate) fn foresee_results(&mut self) {
+        self.context.foresees_results = true;
+    }
+
     pub(crate) fn slots(&mut self) -> &mut Slots {
         &mut self.context.slots
     }

@@ -71,6 +71,7 @@ impl Alike {
 }
 
 fn build(compiler: &mut Compiler<'_>) -> Built {
+    compiler.foresee_results();
     let most = compiler.count("at_most").unwrap_or_default();
     if most == 0 {
         return Err(compiler.invalid("at_most", "`at_most` must be 1 or more: 1 allows a call, but no repeat of it"));

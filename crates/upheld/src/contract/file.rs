@@ -94,6 +94,7 @@ pub(super) fn keys() -> impl Iterator<Item = &'static str> {
         NAME_KEY,
         super::spans::KEY,
         super::tools::KEY,
+        super::guarding::KEY,
         super::actions::KEY,
         super::done::KEY,
         super::done::CLASSES_KEY,

@@ -4,6 +4,7 @@ mod actions;
 mod done;
 mod error;
 pub(crate) mod file;
+mod guarding;
 mod listing;
 mod quoting;
 mod schema;
@@ -11,6 +12,7 @@ mod spans;
 mod tools;
 
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use upheld_model::yaml::Node;
 use upheld_model::{Diagnostic, Text, Value, limits, yaml};
@@ -27,10 +29,13 @@ use crate::done::plan::Plan;
 /// The rules that an agent is held to. There is at least one, or else a `done` section.
 pub struct Contract {
     name: Option<Text>,
-    rule_set: RuleSet,
+    rule_set: Arc<RuleSet>,
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
     plan: Option<Plan>,
+    basis: Vec<Value>,
+    redacted: Vec<upheld_model::Path>,
+    policy: OnceLock<Arc<upheld_guard::Policy>>,
 }
 
 /// Gathers rules from files and statements, and every problem in them.
@@ -41,8 +46,9 @@ pub struct ContractBuilder {
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
     done: Option<done::Draft>,
-    /// What each document adds to the pins of `done`.
+    /// What each document defines for its rules, which every digest of those must cover.
     basis: Vec<Value>,
+    redacted: Vec<upheld_model::Path>,
     statements: usize,
     /// The document to blame if there is no rule.
     document: Option<String>,
@@ -63,6 +69,7 @@ impl Contract {
             actions: Vec::new(),
             done: None,
             basis: Vec::new(),
+            redacted: Vec::new(),
             statements: 0,
             document: None,
             error,
@@ -143,6 +150,7 @@ impl ContractBuilder {
     fn sections(&mut self, root: &Node, name: &str, text: &str, folder: &Path) -> Vec<Diagnostic> {
         let (title, mut problems) = file::heading(root);
         self.name = self.name.take().or(title);
+        problems.extend(guarding::read(root).map(|paths| self.redacted.extend(paths)).err());
         problems.extend(spans::read(root).map(|spans| self.spans.extend(spans)).err());
         let toolbox = tools::read(root, folder).map_err(|problem| problems.push(problem)).unwrap_or_default();
         self.basis.extend(done::basis(root, toolbox.as_ref()));
@@ -201,7 +209,16 @@ impl ContractBuilder {
             self.error.add(name, "no-rules", "the contract has no rule, so it would pass anything".into(), Some(help));
         }
         if self.error.problems().is_empty() {
-            Ok(Contract { name: self.name, spans: self.spans, actions: self.actions, rule_set, plan })
+            Ok(Contract {
+                name: self.name,
+                spans: self.spans,
+                actions: self.actions,
+                rule_set: Arc::new(rule_set),
+                plan,
+                basis: self.basis,
+                redacted: self.redacted,
+                policy: OnceLock::new(),
+            })
         } else {
             Err(self.error)
         }

@@ -16,6 +16,7 @@ properties:
     additionalProperties: {$ref: "#/$defs/members"}
   failed_when: {description: True of a result that shows a failure., $ref: "#/$defs/sign"}
   refused_when: {description: True of a result that shows a failure which had no effect., $ref: "#/$defs/sign"}
+  redact: {description: "Paths of arguments that a guard hides from its ledger, and so from the rules.", $ref: "#/$defs/words"}
   constants: {description: Values that conditions read by name., type: object}
   records:
     description: Records that are taken from the run's calls.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 use upheld_completion::{EVALUATOR_RELEASE, sha256_hex};
-use upheld_model::{Map, NameSet, Text, Value};
+use upheld_model::{NameSet, Text, Value};
 use upheld_rules::Schema;
 
 use super::oracles::tree::Globs;
@@ -22,6 +22,7 @@ pub(crate) struct Plan {
     pub(crate) folder: PathBuf,
     pub(crate) predicates: Vec<Predicate>,
     pub(crate) effects: Effects,
+    pub(crate) budget: BTreeMap<&'static str, Option<u64>>,
     /// The specification, as JSON.
     pub(crate) specification: String,
     pub(crate) specification_sha256: String,
@@ -144,16 +145,5 @@ pub(crate) fn specification(predicates: &[Predicate], effects: &Effects, terms: 
 
 /// A digest that ignores the order of keys. RFC 8785 would not do: it rounds the exact numbers that rules compare.
 pub(crate) fn pin(parts: impl IntoIterator<Item = Value>) -> String {
-    sha256_hex(sorted(&parts.into_iter().collect()).to_string().as_bytes())
-}
-
-fn sorted(value: &Value) -> Value {
-    match value {
-        Value::List(items) => items.iter().map(sorted).collect(),
-        Value::Map(map) => {
-            let entries: BTreeMap<_, _> = map.iter().map(|(key, value)| (key.clone(), sorted(value))).collect();
-            Map::from_iter(entries).into()
-        }
-        scalar => scalar.clone(),
-    }
+    sha256_hex(Value::from_iter(parts).canonical().as_bytes())
 }

@@ -1,3 +1,4 @@
 mod api;
+mod guard;
 mod language;
 mod reference;

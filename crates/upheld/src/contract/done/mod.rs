@@ -110,7 +110,14 @@ impl Draft {
         let checked =
             Specification::parse(&specification).map_err(|why| vec![invalid(&section.span, why.to_string())])?;
         let specification_sha256 = checked.sha256().to_owned();
-        Ok(Plan { folder: folder.clone(), predicates, effects, specification, specification_sha256 })
+        Ok(Plan {
+            folder: folder.clone(),
+            predicates,
+            effects,
+            budget: terms.budget,
+            specification,
+            specification_sha256,
+        })
     }
 }
 

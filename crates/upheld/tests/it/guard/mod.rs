@@ -1,0 +1,4 @@
+//! The guard, in memory and on each kind of ledger.
+
+mod decisions;
+mod support;
