@@ -7,21 +7,27 @@ use crate::vocabulary::{
     Checked, EffectClass, EvidenceKind, Layer, TerminalStatus, at_most, distinct, identifier, prose, sha256, within,
 };
 
+// What may be left out counts as unknown or missing. No list of `effects` would count as a clean run, so it is required.
 record!(Observation {
     specification_sha256: Text,
     evaluator_release: Text,
     terminal_status: TerminalStatus,
     predicates: Vec<Claim>,
     evidence: Vec<Evidence>,
-    output: Option<Output>,
-    artifacts: Vec<Artifact>,
+    output: Option<Output> = None,
+    artifacts: Vec<Artifact> = Vec::new(),
     effects: Vec<Effect>,
-    usage: Usage,
+    usage: Usage = Usage::default(),
 });
 
 record!(
     /// What an oracle made of one predicate.
-    Claim { predicate_id: Text, passed: Option<bool>, evidence_ids: Vec<Text>, oracle_sha256: Option<Text> = None }
+    Claim {
+        predicate_id: Text,
+        passed: Option<bool> = None,
+        evidence_ids: Vec<Text> = Vec::new(),
+        oracle_sha256: Option<Text> = None,
+    }
 );
 
 record!(Evidence {
@@ -37,15 +43,18 @@ record!(Output { schema_id: Text, passed_validation: Vec<Layer>, sha256: Text, b
 
 record!(Artifact { id: Text, media_type: Text, sha256: Text, bytes: u64 });
 
-record!(Effect { receipt_id: Text, class: Option<EffectClass>, authorized: Option<bool> });
+record!(Effect { receipt_id: Text, class: Option<EffectClass>, authorized: Option<bool> = None });
 
-record!(Usage {
-    model_calls: Option<u64>,
-    tool_calls: Option<u64>,
-    elapsed_ms: Option<u64>,
-    cost_microunits: Option<u64>,
-    output_bytes: Option<u64>,
-});
+record!(
+    #[derive(Default)]
+    Usage {
+        model_calls: Option<u64> = None,
+        tool_calls: Option<u64> = None,
+        elapsed_ms: Option<u64> = None,
+        cost_microunits: Option<u64> = None,
+        output_bytes: Option<u64> = None,
+    }
+);
 
 impl Observation {
     pub(crate) fn references(&self) -> usize {

@@ -72,7 +72,9 @@ impl Judge<'_> {
     }
 
     fn weigh(&mut self, claim: &Claim, evidence: &Index<'_, Evidence>) {
-        if self.predicate.oracle_sha256.is_some() && claim.oracle_sha256 != self.predicate.oracle_sha256 {
+        // A result need not repeat the pin, which the specification's digest already binds it to.
+        let oracles = self.predicate.oracle_sha256.as_ref().zip(claim.oracle_sha256.as_ref());
+        if oracles.is_some_and(|(pinned, used)| pinned != used) {
             self.fault(Kind::OracleMismatch, format_args!("was not judged by the oracle that it pins"));
         }
         let mut cited = Vec::new();

@@ -1,6 +1,6 @@
 //! Strict reading of a value into types.
 //!
-//! Serde's derive would take a list for a struct, and a missing field for a null. Both must be refused here. An error
+//! Serde's derive would take a list for a struct, which must be refused here. An error
 //! gives a path and never a value, since it ends up in a report.
 
 use std::fmt;
@@ -84,13 +84,13 @@ pub(crate) fn fields<'a>(value: &'a Value, known: &[&str]) -> Result<&'a Map, Sh
 }
 
 pub(crate) fn field<T: Shape>(map: &Map, name: &str, default: Option<T>) -> Result<T, ShapeError> {
-    match map.get(name) {
+    match map.get(name).filter(|value| default.is_none() || !value.is_null()) {
         Some(value) => T::read(value).map_err(|error| error.inside(name).inside(".")),
         None => default.ok_or_else(|| ShapeError::new(format!("missing field `{name}`"))),
     }
 }
 
-/// A struct that is read from a map. A field may be left out only if it has a default.
+/// A struct that is read from a map. A field that has a default may be left out, or be null.
 macro_rules! record {
     ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty $(= $default:expr)?),* $(,)? }) => {
         $(#[$doc])*

@@ -34,15 +34,15 @@ record!(Terms {
     evaluator_release: Text,
     id: Text,
     objective: Text,
-    preconditions: Vec<Predicate>,
-    invariants: Vec<Predicate>,
+    preconditions: Vec<Predicate> = Vec::new(),
+    invariants: Vec<Predicate> = Vec::new(),
     completion_conditions: Vec<Predicate>,
-    non_goals: Vec<Text>,
-    output: Option<Output>,
+    non_goals: Vec<Text> = Vec::new(),
+    output: Option<Output> = None,
     required_artifacts: Vec<Artifact> = Vec::new(),
-    required_effects: Vec<RequiredEffect>,
-    forbidden_effects: Vec<EffectClass>,
-    budget: Budget,
+    required_effects: Vec<RequiredEffect> = Vec::new(),
+    forbidden_effects: Vec<EffectClass> = Vec::new(),
+    budget: Budget = Budget::default(),
 });
 
 record!(Predicate {
@@ -54,20 +54,20 @@ record!(Predicate {
     oracle_sha256: Option<Text> = None,
 });
 
-record!(Output { schema_id: Text, required_validation: Vec<Layer>, required_artifacts: Vec<Artifact> });
+record!(Output { schema_id: Text, required_validation: Vec<Layer>, required_artifacts: Vec<Artifact> = Vec::new() });
 
 record!(Artifact { id: Text, media_type: Text });
 
 record!(RequiredEffect { class: EffectClass, minimum_count: u64 });
 
 record!(
-    /// No limit is an explicit null, so that a forgotten field lifts none.
+    #[derive(Default)]
     Budget {
-        max_model_calls: Option<u64>,
-        max_tool_calls: Option<u64>,
-        max_elapsed_ms: Option<u64>,
-        max_cost_microunits: Option<u64>,
-        max_output_bytes: Option<u64>,
+        max_model_calls: Option<u64> = None,
+        max_tool_calls: Option<u64> = None,
+        max_elapsed_ms: Option<u64> = None,
+        max_cost_microunits: Option<u64> = None,
+        max_output_bytes: Option<u64> = None,
     }
 );
 

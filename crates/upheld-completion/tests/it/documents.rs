@@ -1,7 +1,7 @@
 //! Documents that cannot be used.
 
 use serde_json::{Value, json};
-use upheld_completion::Verdict::{InvalidObservation, InvalidSpecification};
+use upheld_completion::Verdict::{Complete, Incomplete, InvalidObservation, InvalidSpecification};
 use upheld_completion::{Specification, SpecificationError, evaluate};
 use upheld_model::limits;
 
@@ -19,33 +19,67 @@ fn maps(value: &Value, at: &str) -> Vec<String> {
 }
 
 /// The document with one map at fault: a field more, a field less, or a list in its place.
-fn misshapen(document: &Value) -> Vec<String> {
+fn misshapen(document: &Value, optional: &str) -> Vec<String> {
     let mut texts = Vec::new();
     for pointer in maps(document, "") {
         let map = document.pointer(&pointer).unwrap().as_object().unwrap();
         let more = map.clone().into_iter().chain([("extra".to_owned(), Value::Null)]).collect();
-        let fewer = map.keys().map(|gone| map.clone().into_iter().filter(|(key, _)| key != gone).collect());
+        let required = map.keys().filter(|key| !optional.split_whitespace().any(|name| name == *key));
+        let fewer = required.map(|gone| map.clone().into_iter().filter(|(key, _)| key != gone).collect());
         for wrong in fewer.chain([more, map.values().cloned().collect::<Value>()]) {
             let mut changed = document.clone();
             *changed.pointer_mut(&pointer).unwrap() = wrong;
             texts.push(changed.to_string());
         }
     }
-    assert!(texts.len() > 40);
+    assert!(texts.len() > 30);
     texts
 }
 
 #[test]
 fn unknown_and_missing_fields_are_refused_at_every_level() {
-    for text in misshapen(&case().specification) {
+    let optional = "preconditions invariants non_goals output required_artifacts required_effects forbidden_effects
+        budget max_model_calls max_tool_calls max_elapsed_ms max_cost_microunits max_output_bytes";
+    for text in misshapen(&case().specification, optional) {
         assert!(matches!(Specification::parse(&text), Err(SpecificationError::Parse(_))), "{text}");
         assert_eq!(evaluate(&text, OBSERVATION).verdict, InvalidSpecification);
     }
-    for text in misshapen(&case().observation) {
+    let optional = "passed evidence_ids output artifacts authorized
+        usage model_calls tool_calls elapsed_ms cost_microunits output_bytes";
+    for text in misshapen(&case().observation, optional) {
         assert_eq!(evaluate(SPECIFICATION, &text).violations[0].code(), "unreadable-observation", "{text}");
     }
     let slip = "`budget`: unknown field `max_models_calls`; did you mean `max_model_calls`?";
     case().specified("/budget/max_models_calls", 1).says("unreadable-specification", slip);
+}
+
+#[test]
+fn a_specification_may_leave_out_what_it_does_not_ask_for() {
+    let unasked = "/non_goals /output /output/required_artifacts /required_effects /forbidden_effects /budget
+        /budget/max_tool_calls";
+    for pointer in unasked.split_whitespace() {
+        let mut case = case().specified(pointer, Value::Null);
+        case.gives(Complete, &[]);
+        remove(&mut case.specification, pointer);
+        case.specified("/id", "sparse").gives(Complete, &[]);
+    }
+}
+
+#[test]
+fn what_an_observation_leaves_out_never_passes() {
+    let unsaid = "/predicates/0/passed /predicates/0/evidence_ids /output /artifacts /effects/0/authorized /usage
+        /usage/tool_calls";
+    for pointer in unsaid.split_whitespace() {
+        let mut case = case().observed(pointer, Value::Null);
+        assert_eq!(case.report().verdict, Incomplete, "{pointer}");
+        remove(&mut case.observation, pointer);
+        assert_eq!(case.report().verdict, Incomplete, "{pointer}");
+    }
+}
+
+fn remove(document: &mut Value, pointer: &str) {
+    let (parent, key) = pointer.rsplit_once('/').unwrap();
+    document.pointer_mut(parent).unwrap().as_object_mut().unwrap().remove(key).unwrap();
 }
 
 #[test]

@@ -135,7 +135,7 @@ fn two_pieces_of_evidence_cannot_share_the_pins_between_them() {
 fn a_pinned_oracle_must_be_the_one_that_judged() {
     let pinned = case().specified("/invariants/0/oracle_sha256", sha("strict"));
     let judged_by = |oracle| pinned.clone().observed("/predicates/1/oracle_sha256", sha(oracle));
-    pinned.gives(InvalidObservation, &["oracle-mismatch"]);
+    pinned.gives(Complete, &[]);
     judged_by("lax").gives(InvalidObservation, &["oracle-mismatch"]);
     judged_by("strict").gives(Complete, &[]);
 }
