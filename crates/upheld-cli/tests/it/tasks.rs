@@ -108,8 +108,63 @@ fn every_kind_of_change_to_a_protected_file_is_named() {
 }
 
 #[test]
-fn links_are_compared_and_not_followed() {
-    let folder = with_done(r#"conditions: [{id: same, unchanged: ["**", "!out/**"]}]"#).with("out/a", "1");
+fn a_change_behind_a_link_is_seen() {
+    let folder = with_done(r#"conditions: [{id: same, unchanged: "src/**"}]"#);
+    let folder = folder.with("src/a", "1").with("real", "1").with("vendor/b", "1");
+    let links = [("../real", "src/file"), ("../vendor", "src/lib"), ("../src", "vendor/back"), ("..", "src/up")];
+    for (target, link) in links.into_iter().chain([("absent", "src/broken")]) {
+        symlink(target, at(&folder, link)).unwrap();
+    }
+    folder.run(&["done", "begin"]).exits(0);
+    let folder = folder.with("unprotected", "1");
+    folder.run(&["done", "check"]).exits(0);
+    let folder = folder.with("src/file", "2").with("src/lib/b", "2").with("src/lib/c", "");
+    let checked = folder.run(&["done", "check"]);
+    checked.exits(1).prints("changed: src/file").prints("changed: src/lib/b").prints("added: src/lib/c");
+}
+
+#[test]
+fn a_deliverable_from_before_the_task_is_no_evidence() {
+    let folder = finished();
+    for file in ["out.json", "notes.md"] {
+        let opened = fs::File::options().write(true).open(at(&folder, file)).unwrap();
+        opened.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    folder.run(&["done", "begin", "--restart"]).exits(0);
+    check(&folder).exits(1).prints("`out.json` was there before").prints("`notes.md` was there before");
+    assert!(can_be_mended(&folder));
+    check(&folder.with("out.json", r#"{"risk": 1}"#).with("notes.md", "Notes")).exits(0);
+}
+
+#[test]
+fn a_restart_that_fails_leaves_no_earlier_record() {
+    let folder = with_done("preconditions: [{id: a, file: a}], conditions: [{id: b, file: upheld.yaml}]").with("a", "");
+    folder.run(&["done", "begin"]).exits(0);
+    fs::remove_file(at(&folder, "a")).unwrap();
+    folder.run(&["done", "begin", "--restart"]).exits(1);
+    folder.run(&["done", "check"]).exits(1).prints("? a");
+}
+
+#[test]
+fn a_glob_above_the_contract_widens_no_other() {
+    let contract = "upheld: 1\ndone: {objective: Work., conditions: [{id: same, unchanged: ['**', ../a]}]}";
+    let folder = Folder::new().with("task/upheld.yaml", contract).with("a", "");
+    folder.run(&["done", "begin", "-c", "task/upheld.yaml"]).exits(0).prints("with 2 files");
+    folder.with("b", "").run(&["done", "check", "-c", "task/upheld.yaml"]).exits(0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_timeout_ends_children_in_other_groups() {
+    let folder = with_done("conditions: [{id: run, command: [timeout, '99', sh, hang.sh], timeout: 2s}]");
+    let folder = folder.with("hang.sh", "setsid sleep 99 & echo $! > pid; wait");
+    folder.run(&["done", "check"]).exits(1).prints("stopped at its timeout");
+    assert_child_ends(&folder);
+}
+
+#[test]
+fn links_are_compared_and_exclusions_are_not() {
+    let folder = with_done(r#"conditions: [{id: same, unchanged: ["**", "!{out,link}/**"]}]"#).with("out/a", "1");
     symlink("out", at(&folder, "link")).unwrap();
     folder.run(&["done", "begin"]).exits(0).prints("with 2 files");
     let folder = folder.with("out/a", "2");
@@ -246,6 +301,13 @@ fn a_gap_leaves_counts_and_effects_unknown() {
 }
 
 #[test]
+fn runs_add_up_and_a_file_counts_once() {
+    let folder = finished().with("run.json", transcript(&["read_a"; 2])).with("more.json", transcript(&["read_b"; 2]));
+    folder.run(&["done", "check", "--trace", "run.json", "./run.json"]).exits(0);
+    folder.run(&["done", "check", "--trace", "run.json", "more.json"]).exits(1).prints("the run used 4");
+}
+
+#[test]
 fn a_check_can_sign_its_report() {
     let folder = finished();
     folder.run(&["done", "keygen", "key"]).exits(0);
@@ -305,6 +367,7 @@ fn a_task_begins_once_and_only_on_firm_ground() {
     folder.run(&["done", "begin"]).exits(2).complains("begun already");
     check(&folder).exits(1);
     folder.run(&["done", "begin", "--restart"]).exits(0);
+    let folder = folder.with("out.json", r#"{"risk": 2}"#).with("notes.md", "More notes");
     check(&folder).exits(0);
     check(&folder.with(".upheld/task.json", "{")).exits(2).complains("task.json");
 

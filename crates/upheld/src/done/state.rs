@@ -22,6 +22,8 @@ pub(crate) struct State {
     pub(crate) specification: serde_json::Value,
     pub(crate) preconditions: BTreeMap<Text, Finding>,
     pub(crate) baselines: BTreeMap<Text, Snapshot>,
+    /// The stamps of the deliverables that were there already, by their files.
+    pub(crate) leftovers: BTreeMap<Text, String>,
 }
 
 /// An id may be any text, so the file is named by its digest.
@@ -39,8 +41,8 @@ impl State {
         }
     }
 
-    /// A reader sees the old state or the new, and of two writers that do not `replace`, one fails.
-    pub(crate) fn write(&self, path: &Path, replace: bool) -> io::Result<()> {
+    /// A reader sees all of the state or none, and of two writers, one fails.
+    pub(crate) fn write(&self, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
         fs::create_dir_all(folder)?;
         if !folder.join(".gitignore").exists() {
@@ -53,7 +55,7 @@ impl State {
             out.flush()?;
         }
         file.as_file().sync_all()?;
-        if replace { file.persist(path) } else { file.persist_noclobber(path) }?;
+        file.persist_noclobber(path)?;
         Ok(())
     }
 }

@@ -1,11 +1,13 @@
 //! A task: pinned at its beginning, and judged on evidence that is gathered afresh at each check.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use upheld_completion::{EVALUATOR_RELEASE, evaluate};
+use upheld_model::Text;
 use upheld_model::text::safe;
 use upheld_read::{ReadError, Source};
 
@@ -70,14 +72,19 @@ impl<'a> Task<'a> {
     /// Judges the preconditions. If they hold, it pins the specification and records the baselines.
     pub fn begin(&self, restart: bool, supplied: &Supplied) -> Result<Beginning, TaskError> {
         self.admit(supplied, true)?;
-        if self.has_begun() && !restart {
-            return Err(TaskError::AlreadyBegun);
+        if self.has_begun() {
+            if !restart {
+                return Err(TaskError::AlreadyBegun);
+            }
+            // First, or a restart that fails would leave the last task's record to vouch for this one.
+            fs::remove_file(&self.state).map_err(|why| TaskError::State(self.state.clone(), why))?;
         }
         let mut state = State {
             specification_sha256: self.plan.specification_sha256.clone(),
             specification: self.specification(),
             preconditions: BTreeMap::new(),
             baselines: BTreeMap::new(),
+            leftovers: BTreeMap::new(),
         };
         let mut items = Vec::new();
         for predicate in self.plan.predicates.iter().filter(|predicate| predicate.phase == Phase::Precondition) {
@@ -92,12 +99,15 @@ impl<'a> Task<'a> {
         let has_begun = items.iter().all(|item| item.passed == Some(true));
         if has_begun {
             for predicate in &self.plan.predicates {
+                if let Oracle::Output { file, .. } | Oracle::Artifact { file, .. } = &predicate.oracle {
+                    state.leftovers.extend(files::stamp(file, &self.plan.folder).map(|stamp| (file.clone(), stamp)));
+                }
                 let Oracle::Unchanged(globs) = &predicate.oracle else { continue };
                 let baseline = globs.baseline(&self.plan.folder);
                 let baseline = baseline.map_err(|why| TaskError::Baseline(predicate.id.to_string(), why))?;
                 state.baselines.insert(predicate.id.clone(), baseline);
             }
-            state.write(&self.state, restart).map_err(|why| match why.kind() {
+            state.write(&self.state).map_err(|why| match why.kind() {
                 ErrorKind::AlreadyExists if self.has_begun() => TaskError::AlreadyBegun,
                 _ => TaskError::State(self.state.clone(), why),
             })?;
@@ -142,6 +152,9 @@ impl<'a> Task<'a> {
         let mut ran: BTreeMap<_, _> = commands.map(|(id, line)| (id, command::judge(line, folder))).collect();
 
         let unbegun = || Finding::unknown("it needs `upheld done begin`, run before the work").for_good();
+        let fresh = |finding, file: &Text| {
+            files::unless_stale(finding, file, folder, state.and_then(|state| state.leftovers.get(file)))
+        };
         let mut deliverables = Deliverables::default();
         let findings = predicates.iter().zip(earlier).map(|(predicate, earlier)| match &predicate.oracle {
             _ if predicate.phase == Phase::Precondition => {
@@ -159,12 +172,12 @@ impl<'a> Task<'a> {
             Oracle::Output { file, schema } => {
                 let (finding, output) = files::output(predicate, file, schema, folder);
                 deliverables.output = output;
-                finding
+                fresh(finding, file)
             }
             Oracle::Artifact { file, media_type } => {
                 let (finding, artifact) = files::artifact(&predicate.id, file, media_type, folder);
                 deliverables.artifacts.extend(artifact);
-                finding
+                fresh(finding, file)
             }
         });
         (findings.collect(), deliverables)
@@ -172,8 +185,7 @@ impl<'a> Task<'a> {
 
     /// An observation of nothing, under the pinned digest, which the evaluator finds to be another contract's.
     fn refuse(&self, state: &State) -> Completion {
-        let unknown = ["model_calls", "tool_calls", "elapsed_ms", "cost_microunits", "output_bytes"];
-        let usage = Value::from_iter(unknown.map(|figure| (figure, Value::Null)));
+        let usage = json!({});
         let observed = observation(&state.specification_sha256, [].into_iter(), &Deliverables::default(), &[], &usage);
         let [pinned, current] = [&state.specification, &self.specification()].map(parts);
         let altered = pinned.iter().filter(|(name, part)| current.get(*name) != Some(part)).map(|(name, _)| name);

@@ -130,7 +130,8 @@ impl<'a> Reader<'a> {
             _ => node.one_or_many().iter().map(position).collect::<Result<_, _>>()?,
         };
         if chosen.is_empty() {
-            return Err(invalid(&node.span, "this names no rule, so it would pass anything"));
+            let idle = invalid(&node.span, "this names no rule, so it would pass anything");
+            return Err(idle.with_help("list rules under the contract's own `rules:`, or remove this item"));
         }
         // Not their ids: a rule without one is named by its statement, spaces and all.
         let rules = chosen.iter().filter_map(|position| all.get(*position));

@@ -60,6 +60,10 @@ fn run(line: &CommandLine, folder: &Path) -> io::Result<(Option<ExitStatus>, Out
     let mut sink = output.clone();
     thread::Builder::new().spawn(move || drained.send(io::copy(&mut reader, &mut sink)))?;
     let status = wait(&mut child, line.timeout);
+    #[cfg(target_os = "linux")]
+    if matches!(status, Ok(None)) {
+        end_descendants(&child);
+    }
     drop(group);
     // It may have left the group.
     child.kill().and_then(|()| child.wait())?;
@@ -75,6 +79,27 @@ fn wait(child: &mut Child, timeout: Duration) -> io::Result<Option<ExitStatus>> 
             None if start.elapsed() < timeout => thread::sleep(POLL),
             status => return Ok(status),
         }
+    }
+}
+
+/// Wrappers such as `timeout`, and some test runners, put their children in groups of their own.
+#[cfg(target_os = "linux")]
+fn end_descendants(child: &Child) {
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+    let parent_and_process = |entry: io::Result<std::fs::DirEntry>| {
+        let entry = entry.ok()?;
+        let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        // The line is `id (name) state parent ...`, and the name may hold anything.
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let parent: i32 = String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()?;
+        Some((Pid::from_raw(parent)?, process))
+    };
+    let mut living: Vec<_> = std::fs::read_dir("/proc").into_iter().flatten().filter_map(parent_and_process).collect();
+    let mut pending = vec![Pid::from_child(child)];
+    while let Some(process) = pending.pop() {
+        pending.extend(living.extract_if(.., |(parent, _)| *parent == process).map(|(_, child)| child));
+        let _ = (kill_process_group(process, Signal::KILL), kill_process(process, Signal::KILL));
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 use upheld_model::text::safe;
@@ -18,6 +19,23 @@ pub(crate) fn exists(file: &str, folder: &Path) -> Finding {
         Ok(digest) => Finding::passed().on("file", digest.sha256(), file),
         Err(finding) => finding,
     }
+}
+
+/// Changes whenever the file is written, even with the same content.
+pub(crate) fn stamp(file: &str, folder: &Path) -> Option<String> {
+    let read = |opened: File| {
+        let written = opened.metadata()?.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+        Ok(format!("{}@{}", Digester::of(opened)?.sha256(), written.as_nanos()))
+    };
+    open(file, folder, read).ok()
+}
+
+/// A deliverable that still has the [`stamp`] that it had before the task is no evidence of the task.
+pub(crate) fn unless_stale(finding: Finding, file: &str, folder: &Path, before: Option<&String>) -> Finding {
+    if finding.passed != Some(true) || before.is_none() || stamp(file, folder).as_ref() != before {
+        return finding;
+    }
+    Finding::failed([format!("`{}` was there before the task began, and has not been written since", safe(file))])
 }
 
 /// Also gives the artifact as an observation lists it.

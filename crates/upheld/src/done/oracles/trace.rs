@@ -1,5 +1,7 @@
 //! What a task's trace shows: whether it kept the rules, whether it is whole, and what it spent.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use bigdecimal::RoundingMode;
@@ -43,6 +45,13 @@ impl<'a> Trace<'a> {
         if let Some(error) = remarks.errors.into_iter().next() {
             return Err(error.into());
         }
+        // A file that is named twice, or also through its folder, shows the work once.
+        let mut seen = BTreeSet::new();
+        runs.retain(|CheckedRun { recording, .. }| {
+            Path::new(recording.source.as_str())
+                .canonicalize()
+                .map_or(true, |file| seen.insert((file, recording.index)))
+        });
         runs.iter_mut().for_each(|checked| contract.rule_set().refine(&mut checked.recording.run));
         let is_named = |gap: &&Gap| {
             let sets = effects.classes.values().chain(contract.actions().iter().map(|bound| &bound.tools));

@@ -1,6 +1,6 @@
 //! `unchanged`: the state of every file that some globs match, and how two such states differ.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ struct Reach {
 #[derive(Default, Deserialize, Serialize)]
 pub(crate) struct Snapshot(BTreeMap<String, Entry>);
 
-/// A file's type and permissions, and the digest of its content or of a link's target.
+/// A file's type and permissions, and the digests of a link's target and of the content.
 #[derive(PartialEq, Deserialize, Serialize)]
 struct Entry(u32, String);
 
@@ -97,22 +97,41 @@ impl Globs {
         let mut files = Vec::new();
         for base in self.reaches.iter().map(|reach| &reach.base).collect::<BTreeSet<_>>() {
             let root = folder.ancestors().take(base.components().count() + 1).last().unwrap_or(&folder);
-            let named = |path: &Path| base.join(path.strip_prefix(root).unwrap_or(path));
-            let walk = WalkDir::new(root).into_iter().filter_entry(|entry| {
-                let path = entry.path();
-                entry.depth() == 0
-                    || !entry.file_type().is_dir()
-                    || (path != own_state && self.opens(base, &named(path)))
-            });
-            for entry in walk {
-                let entry = entry.map_err(|why| format!("cannot list the files: {why}"))?;
-                let path = named(entry.path());
-                if !entry.file_type().is_dir() && self.included.is_match(&path) && !self.excluded.is_match(&path) {
-                    files.push(path);
+            // Each link to a folder is followed once, so that no web of links can multiply the work.
+            let mut followed = BTreeSet::new();
+            let mut pending = VecDeque::from([(root.to_owned(), base.clone())]);
+            while let Some((root, name)) = pending.pop_front() {
+                let named = |path: &Path| name.join(path.strip_prefix(&root).unwrap_or(path));
+                let walk = WalkDir::new(&root).into_iter().filter_entry(|entry| {
+                    let path = entry.path();
+                    !entry.file_type().is_dir()
+                        || (path != own_state && (entry.depth() == 0 || self.opens(base, &named(path))))
+                });
+                let mut links = BTreeMap::new();
+                for entry in walk {
+                    let entry = entry.map_err(|why| format!("cannot list the files: {why}"))?;
+                    let path = named(entry.path());
+                    if entry.file_type().is_symlink()
+                        && self.opens(base, &path)
+                        && let Some(target) = linked_folder(entry.path())
+                        && followed.insert(entry.path().to_owned())
+                    {
+                        links.insert(path.clone(), target);
+                    }
+                    if !entry.file_type().is_dir() && self.covers(base, &path) {
+                        files.push(path);
+                    }
                 }
+                pending.extend(links.into_iter().map(|(name, target)| (target, name)));
             }
         }
         Ok(files)
+    }
+
+    /// Only by a glob that starts from `base`, or `**` would match `../other`.
+    fn covers(&self, base: &Path, file: &Path) -> bool {
+        let mut reaches = self.included.matches(file).into_iter().filter_map(|position| self.reaches.get(position));
+        reaches.any(|reach| reach.base == base) && !self.excluded.is_match(file)
     }
 
     fn opens(&self, base: &Path, folder: &Path) -> bool {
@@ -123,6 +142,11 @@ impl Globs {
         };
         self.reaches.iter().any(reaches) && !self.skipped.is_match(folder)
     }
+}
+
+/// The folder that a link leads to, unless that holds the link itself.
+fn linked_folder(link: &Path) -> Option<PathBuf> {
+    link.canonicalize().ok().filter(|target| target.is_dir() && !link.starts_with(target))
 }
 
 impl Reach {
@@ -181,14 +205,12 @@ impl Snapshot {
 impl Entry {
     fn of(path: &Path) -> io::Result<Self> {
         let metadata = fs::symlink_metadata(path)?;
-        let content = if metadata.is_file() {
-            Digester::of(File::open(path)?)?.sha256()
-        } else if metadata.is_symlink() {
-            format!("link:{}", Digester::of(fs::read_link(path)?.as_os_str().as_encoded_bytes())?.sha256())
-        } else {
-            // To open a pipe or a device could block for ever.
-            "special".into()
-        };
+        // To open a pipe or a device could block for ever.
+        let is_readable = metadata.is_file() || path.is_file();
+        let mut content = if is_readable { Digester::of(File::open(path)?)?.sha256() } else { String::new() };
+        if metadata.is_symlink() {
+            content += &format!(":{}", Digester::of(fs::read_link(path)?.as_os_str().as_encoded_bytes())?.sha256());
+        }
         Ok(Self(mode(&metadata), content))
     }
 }
