@@ -68,7 +68,7 @@ fn an_error_in_a_condition_is_underlined_where_it_stands() {
         let contract = format!("upheld: 1\nrules:\n  - {rule}\n");
         let report = Folder::new().with("upheld.yaml", &contract).run(&["lint", "--format", "json"]).json();
         let [line, column] = ["line", "column"].map(|key| report["errors"][0][key].as_u64().unwrap() as usize - 1);
-        assert!(contract.lines().nth(line).unwrap()[column..].starts_with("argz"), "{report}");
+        assert!(contract.lines().nth(line).unwrap().split_at(column).1.starts_with("argz"), "{report}");
     }
 }
 

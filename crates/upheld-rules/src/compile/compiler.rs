@@ -6,6 +6,7 @@ use upheld_model::{Diagnostic, NamePattern, NameSet, Needs, Number, Path, PathEr
 use super::Context;
 use super::conditions::Written;
 use super::dependencies::{Dependencies, Listening};
+use crate::catalogue::Family;
 use crate::cells::{Slot, Slots};
 use crate::choose::{Ending, Selector, Target};
 use crate::condition::Condition;
@@ -69,6 +70,11 @@ impl<'a> Compiler<'a> {
 
     pub(crate) fn needs(&mut self) -> &mut Needs {
         &mut self.context.needs
+    }
+
+    pub(crate) fn read_whole_results(&mut self, tools: &[NamePattern]) {
+        self.context.needs.results.extend(tools.iter().cloned());
+        self.context.result_reads.whole.extend(tools.iter().cloned());
     }
 
     /// Says that the monitor reads a call's result at that call's start.
@@ -145,19 +151,22 @@ impl Compiler<'_> {
         self
     }
 
-    pub(crate) fn parse_path(&self, param: &str, text: &str) -> Result<Path, Diagnostic> {
+    pub(crate) fn parse_path(&mut self, param: &str, text: &str) -> Result<Path, Diagnostic> {
         let path: Path = text.parse().map_err(|error: PathError| self.invalid(param, error.to_string()))?;
         if path.fans_out() && !self.allows_fan_out {
             return Err(self.invalid(param, format!("`{param}` must lead to one value, so it cannot hold `[*]`")));
         }
+        if self.statement.kind().family == Family::Effect {
+            self.context.result_reads.add_path(&path);
+        }
         Ok(path)
     }
 
-    pub(crate) fn path(&self, param: &str) -> Result<Path, Diagnostic> {
+    pub(crate) fn path(&mut self, param: &str) -> Result<Path, Diagnostic> {
         self.parse_path(param, &self.text(param).unwrap_or_default())
     }
 
-    pub(crate) fn paths(&self, param: &str) -> Result<Vec<Path>, Diagnostic> {
+    pub(crate) fn paths(&mut self, param: &str) -> Result<Vec<Path>, Diagnostic> {
         words(self.statement.value(param)).map(|text| self.parse_path(param, text)).collect()
     }
 
@@ -194,7 +203,10 @@ impl Compiler<'_> {
             let path = self.parse_path(param, in_result.unwrap_or(text))?;
             self.context.foresees_results |= in_result.is_some();
             match in_result {
-                Some(_) => self.context.needs.results.extend(tool.patterns().cloned()),
+                Some(_) => {
+                    self.context.needs.results.extend(tool.patterns().cloned());
+                    self.context.result_reads.add_path(&path);
+                }
                 None => self.read_argument(param, &path, tool)?,
             }
             Ok(KeyPath { path, in_result: in_result.is_some() })

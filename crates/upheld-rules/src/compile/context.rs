@@ -5,6 +5,7 @@ use upheld_model::{NameSet, Needs, Text};
 use crate::cells::Slots;
 use crate::choose::{Ending, Target};
 use crate::definitions::Definitions;
+use crate::kept::ResultReads;
 use crate::outcomes::Sign;
 use crate::toolbox::Toolbox;
 
@@ -13,6 +14,7 @@ use crate::toolbox::Toolbox;
 pub(crate) struct Context {
     pub(super) slots: Slots,
     pub(super) needs: Needs,
+    pub(super) result_reads: ResultReads,
     pub(super) definitions: Definitions,
     pub(super) groups: BTreeMap<Text, Vec<Target>>,
     pub(super) toolbox: Option<Toolbox>,

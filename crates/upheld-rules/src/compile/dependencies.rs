@@ -7,6 +7,7 @@ use upheld_model::{Gap, NamePattern, NameSet, Needs, Role};
 use super::Context;
 use crate::choose::{Target, patterns_of};
 use crate::condition::Condition;
+use crate::kept::ResultReads;
 use crate::records::{Reading, Take};
 
 #[derive(Debug, Default)]
@@ -57,6 +58,7 @@ pub(super) struct Appetite {
     needs: Needs,
     reads: Reads,
     reads_ending: bool,
+    result_reads: ResultReads,
     resources: Vec<(usize, Reading)>,
 }
 
@@ -80,12 +82,13 @@ impl Context {
 
     pub(super) fn depend_on_condition(
         &mut self,
-        Appetite { needs, reads, reads_ending, resources }: Appetite,
+        Appetite { needs, reads, reads_ending, result_reads, resources }: Appetite,
         on: &mut Dependencies,
     ) {
         self.foresees_results |= reads_ending;
         on.reads.approvals |= reads.approvals;
         self.needs.absorb(needs);
+        self.result_reads.absorb(result_reads);
         on.reads.turns |= reads.turns;
         if reads.user_messages {
             self.depend_on_messages(Role::User, on);
@@ -105,6 +108,7 @@ impl Context {
             return;
         }
         self.used_resources.insert(number);
+        self.result_reads.add_resource(resource);
         if resource.from.chooses_messages() {
             on.listening = Listening::Always;
         }
@@ -131,7 +135,11 @@ impl Context {
         let resources =
             self.definitions.resources.iter().enumerate().filter(|(_, resource)| condition.reads(&resource.name));
         let reading = |name: &str| if condition.walks(name) { Reading::Whole } else { Reading::ByKey };
+        let mut result_reads = ResultReads::default();
+        result_reads.add_condition(condition, patterns_of(targets));
+        resources.clone().for_each(|(_, resource)| result_reads.add_view(condition, resource));
         Appetite {
+            result_reads,
             needs: needs_of(condition, patterns_of(targets)),
             reads: Reads {
                 user_messages: condition.reads("user"),

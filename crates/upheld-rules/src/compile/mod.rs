@@ -27,6 +27,7 @@ use crate::choose::Target;
 use crate::definitions::Definitions;
 use crate::engine;
 use crate::findings::Findings;
+use crate::kept::ResultReads;
 use crate::monitor::Monitor;
 use crate::near_names::NearNames;
 use crate::statement::Statement;
@@ -41,6 +42,7 @@ pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
     pub(crate) definitions: Definitions,
     pub(crate) near_names: NearNames,
+    pub(crate) result_reads: ResultReads,
     /// Whether a monitor reads how a call ends at its start.
     pub(crate) foresees_results: bool,
     /// What a session has found, with the position of each rule.
@@ -186,6 +188,7 @@ impl Builder {
     pub fn finish(self) -> RuleSet {
         let Context {
             mut slots,
+            mut result_reads,
             foresees_results,
             mut needs,
             mut definitions,
@@ -197,6 +200,7 @@ impl Builder {
         definitions.resources.retain(|resource| used_resources.contains(&resource.shelves.resource()));
         for condition in definitions.outcomes.conditions() {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
+            result_reads.add_condition(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns()));
         }
         mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &self.rules);
@@ -204,6 +208,7 @@ impl Builder {
             rules: self.rules,
             definitions,
             near_names,
+            result_reads,
             foresees_results,
             found: Log::new(&mut slots, false),
             needs,

@@ -9,6 +9,7 @@ mod arithmetic;
 mod compare;
 mod evaluate;
 mod explain;
+mod fields;
 mod folder;
 mod functions;
 mod lower;
@@ -23,6 +24,7 @@ mod tree;
 use upheld_model::{Diagnostic, Nanos, Span, Text, Value};
 
 use self::evaluate::Evaluation;
+pub(crate) use self::fields::Shape;
 use self::tree::Node;
 use crate::choose::Doubt;
 

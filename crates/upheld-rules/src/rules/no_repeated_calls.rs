@@ -77,7 +77,7 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
         return Err(compiler.invalid("at_most", "`at_most` must be 1 or more: 1 allows a call, but no repeat of it"));
     }
     compiler.needs().args.extend([NamePattern::new("*")]);
-    compiler.needs().results.extend((most > 1).then(|| NamePattern::new("*")));
+    compiler.read_whole_results((most > 1).then(|| NamePattern::new("*")).as_slice());
     let [tools, args, results] = [(); 3].map(|()| compiler.slot());
     Ok(Box::new(NoRepeats { calls: compiler.all()?, most, tools, args, results, recent: compiler.slot() }))
 }

@@ -55,7 +55,7 @@ fn build(compiler: &mut Compiler<'_>) -> Built {
     let tool = compiler.first("tool")?;
     let arg = compiler.with_fan_out().argument_path("arg", &tool)?;
     let source = compiler.with_messages().second("source")?;
-    compiler.needs().results.extend(source.patterns().cloned());
+    compiler.read_whole_results(&source.patterns().cloned().collect::<Vec<_>>());
     let sought_in = match source.label.as_str() {
         "@user or *" => "any earlier user message or result".to_owned(),
         _ => format!("anything earlier from {source}"),

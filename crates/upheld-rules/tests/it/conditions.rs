@@ -212,3 +212,34 @@ fn a_model_call_does_not_meet_a_condition_on_arguments() {
         assert_eq!(check(r#"forbidden_tools("*", when="args.n > 9")"#, &calls).status.name(), expected);
     }
 }
+
+#[test]
+fn only_the_fields_that_a_condition_can_reach_are_kept() {
+    let sections = "records: {orders: {from: get, key: id}, seen: {from: get}, each: {from: get, group_by: id}}";
+    let kept = |condition: &str| {
+        let set = compile(sections, &format!(r#"tool_call_satisfies("get", "{condition}")"#));
+        set.kept_of_results("get")
+            .of(&crate::support::value(r#"{"id": 1, "n": 2, "secret": 3}"#))
+            .map(|kept| kept.to_string())
+    };
+    for condition in [
+        "args.id in orders && orders[args.id].n > 0",
+        "cel.bind(o, orders[args.id], has(o.n))",
+        "each[args.id].filter(o, o.n > 1).map(o, o.id).sum() < size(seen)",
+        "orders.all(k, o, o['n'] > k)",
+        "seen[0].id == result.n",
+    ] {
+        assert_eq!(kept(condition).unwrap(), r#"{"id":1,"n":2}"#, "{condition}");
+    }
+    for condition in [
+        "result[args.k] > 0",
+        "size(orders[1]) > 0",
+        "args in seen",
+        "seen.map(o, o)[0].n > 0",
+        "result_text != ''",
+        "result.all(k, k != '')",
+    ] {
+        assert!(kept(condition).unwrap().contains("secret"), "{condition}");
+    }
+    assert_eq!(kept("args.n > 0"), None);
+}

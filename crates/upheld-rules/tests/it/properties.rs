@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, RngSeed, TestCaseResult, TestError, TestRunner};
-use upheld_model::{Call, Event, Outcome, Run, World};
+use upheld_model::{Call, Event, Outcome, Payload, Run, World};
 use upheld_rules::catalogue::{Family, Prevention, RULES};
 use upheld_rules::{Checker, RuleResult, RuleSet, Statement, Status};
 
@@ -246,6 +246,21 @@ fn a_statement_survives_the_wire_and_being_written_out() {
             let again = Statement::parse(&text).unwrap();
             prop_assert_eq!((again.wire(), again.to_string()), (statement.wire(), statement.to_string()));
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn what_a_ledger_keeps_of_results_gives_the_same_verdict() {
+    for_cases(|rule, batches, _| {
+        let (set, whole) = (rule.compile(), live_run(rule, batches, &[]));
+        let mut kept = whole.clone();
+        for call in kept.calls_mut() {
+            let part = call.result.value().and_then(|result| set.kept_of_results(&call.tool).of(result));
+            call.result = part.map_or(Payload::Unrecorded, Payload::Value);
+        }
+        let [kept, whole] = [kept, whole].map(|run| Checker::new(&set, None).check(&run).remove(0));
+        prop_assert_eq!((kept.status, kept.calls), (whole.status, whole.calls), "{}", rule);
         Ok(())
     });
 }
