@@ -5,7 +5,7 @@ use upheld_model::text::shown;
 use upheld_model::{Number, Value};
 
 /// Past this, a double cannot tell one integer from the next.
-const LARGEST_INTEGER: u64 = (1 << 53) - 1;
+pub const LARGEST_INTEGER: u64 = (1 << 53) - 1;
 
 /// RFC 8785 holds numbers as doubles, so a value with this number would share its digest with other values.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -18,10 +18,11 @@ mod vocabulary;
 
 pub use document::canonical_document;
 pub use evaluate::evaluate;
-pub use identity::{DigestError, canonical, digest, is_sha256, sha256_hex};
+pub use identity::{DigestError, LARGEST_INTEGER, canonical, digest, is_sha256, sha256_hex};
 pub use report::{Counts, Report, Verdict};
 pub use specification::{Specification, SpecificationError};
 pub use violation::{Violation, ViolationKind};
+pub use vocabulary::{EFFECT_CLASSES, EVIDENCE_KINDS};
 
 /// Names the meaning of a report. It changes whenever the same documents would give other bytes.
 pub const EVALUATOR_RELEASE: &str = "upheld-completion/1";

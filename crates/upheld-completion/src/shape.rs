@@ -119,6 +119,7 @@ macro_rules! words {
 
         impl $name {
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const WORDS: &[&str] = &[$($word),*];
 
             pub(crate) fn name(self) -> &'static str {
                 match self {
@@ -130,7 +131,7 @@ macro_rules! words {
         impl $crate::shape::Shape for $name {
             fn read(value: &upheld_model::Value) -> Result<Self, $crate::shape::ShapeError> {
                 let known = Self::ALL.iter().copied().find(|known| value.as_str() == Some(known.name()));
-                known.ok_or_else(|| $crate::shape::ShapeError::new(format!("expected one of {}", [$($word),*].join(", "))))
+                known.ok_or_else(|| $crate::shape::ShapeError::new(format!("expected one of {}", Self::WORDS.join(", "))))
             }
         }
     };

@@ -45,6 +45,9 @@ words!(TerminalStatus {
     NeedsReview = "needs_review",
 });
 
+pub const EVIDENCE_KINDS: &[&str] = EvidenceKind::WORDS;
+pub const EFFECT_CLASSES: &[&str] = EffectClass::WORDS;
+
 /// Passes, or says what is wrong.
 pub(crate) type Checked = Result<(), String>;
 

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use upheld_aoc::Gate;
+use upheld_completion::EFFECT_CLASSES;
 use upheld_model::yaml::Node;
 use upheld_model::{Diagnostic, NameSet};
 use upheld_rules::Builder;
 
 use super::{invalid, one_of};
 use crate::BoundAction;
-use crate::done::oracles::effects::{CLASSES, class_of};
+use crate::done::oracles::effects::class_of;
 use crate::done::plan::Effects;
 
 const OUTPUT_BYTES: &str = "max_output_bytes";
@@ -23,7 +24,7 @@ pub(super) fn classes(
 ) -> Result<BTreeMap<&'static str, NameSet>, Diagnostic> {
     let mut classes = BTreeMap::<_, NameSet>::new();
     for entry in section.map_or(Ok([].as_slice()), Node::entries)? {
-        let class = one_of("effect class", &entry.key, &entry.key_span, &CLASSES)?;
+        let class = one_of("effect class", &entry.key, &entry.key_span, EFFECT_CLASSES)?;
         for tool in entry.value.one_or_many() {
             if tool.string()?.starts_with('@') {
                 return Err(invalid(&tool.span, "an effect class lists tools and patterns, not groups"));
@@ -47,7 +48,7 @@ pub(super) fn effects(
         invalid(span, format!("no tool has the class `{class}`")).with_help("list its tools under `effect_classes`")
     };
     for entry in section.get("require").map_or(Ok([].as_slice()), Node::entries)? {
-        let class = one_of("effect class", &entry.key, &entry.key_span, &CLASSES)?;
+        let class = one_of("effect class", &entry.key, &entry.key_span, EFFECT_CLASSES)?;
         if !effects.classes.contains_key(class) && actions.iter().all(|bound| class_of(bound) != class) {
             return Err(unlisted(class, &entry.key_span));
         }
@@ -55,7 +56,7 @@ pub(super) fn effects(
         effects.required.insert(class, count.ok_or_else(|| entry.value.expected("a count of 1 or more"))?);
     }
     for node in section.get("forbid").map_or(&[][..], Node::one_or_many) {
-        let class = one_of("effect class", node.string()?, &node.span, &CLASSES)?;
+        let class = one_of("effect class", node.string()?, &node.span, EFFECT_CLASSES)?;
         if effects.required.contains_key(class) {
             return Err(invalid(&node.span, format!("`{class}` is both required and forbidden")));
         }

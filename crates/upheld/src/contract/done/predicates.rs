@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
+use upheld_completion::EVIDENCE_KINDS;
 use upheld_model::text::{clipped, counted, is_unprintable, listed, safe};
 use upheld_model::yaml::{Content, Node};
 use upheld_model::{Diagnostic, Text, Value};
@@ -16,8 +17,6 @@ use crate::done::plan::{CommandLine, OUTPUT, Oracle, Phase, Predicate, TRACE, pi
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 const DESCRIBED_CHARS: usize = 120;
-const EVIDENCE_KINDS: [&str; 8] =
-    ["text", "test_receipt", "trace", "file", "image", "audio", "video", "human_approval"];
 /// Each oracle's key, and the options that may stand beside it.
 const ORACLES: [(&str, &[&str]); 5] = [
     ("file", &[]),
@@ -175,7 +174,7 @@ fn external(node: &Node, item: &Node) -> Result<Parsed, Diagnostic> {
     if node.content != Content::Scalar(true.into()) {
         return Err(invalid(&node.span, "`external` can only be `true`"));
     }
-    let kind = |node: &Node| one_of("kind of evidence", node.string()?, &node.span, &EVIDENCE_KINDS);
+    let kind = |node: &Node| one_of("kind of evidence", node.string()?, &node.span, EVIDENCE_KINDS);
     let named = item.get("evidence").map_or(&[][..], Node::one_or_many);
     let mut kinds: BTreeSet<&str> = named.iter().map(kind).collect::<Result<_, _>>()?;
     if kinds.is_empty() {

@@ -9,15 +9,6 @@ use upheld_model::{Call, Outcome, Run};
 use crate::BoundAction;
 use crate::done::plan::Effects;
 
-pub(crate) const CLASSES: [&str; 6] = [
-    "read_only",
-    "local_write",
-    "external_communication",
-    "privileged_operation",
-    "financial_transaction",
-    "irreversible_change",
-];
-
 pub(crate) fn class_of(bound: &BoundAction) -> &'static str {
     match bound.action.effect_class {
         EffectClass::ReadOnly => "read_only",

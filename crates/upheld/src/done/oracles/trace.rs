@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use bigdecimal::RoundingMode;
 use serde_json::{Value, json};
-use upheld_completion::sha256_hex;
+use upheld_completion::{LARGEST_INTEGER, sha256_hex};
 use upheld_model::text::safe;
 use upheld_model::{Gap, Needs, Number, Run};
 use upheld_read::Source;
@@ -17,9 +17,6 @@ use crate::done::TaskError;
 use crate::done::plan::Effects;
 use crate::render::{rule_name, run_name, sentence};
 use crate::{Check, CheckedRun, Contract, Input};
-
-/// The largest integer that a completion document may hold.
-const LARGEST: u64 = (1 << 53) - 1;
 
 /// All the runs that were given, which together are the task.
 pub(crate) struct Trace<'a> {
@@ -107,7 +104,8 @@ impl<'a> Trace<'a> {
 
     /// A figure that the trace does not show in full is `null`.
     pub(crate) fn usage(&self, output_bytes: Option<&Value>) -> Value {
-        let known = |figure: Option<u64>| figure.filter(|_| self.blind_spots.is_empty()).map(|sum| sum.min(LARGEST));
+        let known =
+            |figure: Option<u64>| figure.filter(|_| self.blind_spots.is_empty()).map(|sum| sum.min(LARGEST_INTEGER));
         // Spans of tools alone count no model call, yet something chose those tools.
         let mut model_calls = self.runs().map(|run| run.usage.model_calls.filter(|count| *count > 0));
         json!({
@@ -135,7 +133,7 @@ impl<'a> Trace<'a> {
         let mut costs = self.runs().map(|run| run.usage.cost_usd.as_ref().filter(|cost| !cost.is_negative()));
         let dollars = costs.try_fold(Number::ZERO, |sum, cost| Some(&sum + cost?))?;
         let millionths = (&dollars * &1_000_000_u64.into()).to_decimal().with_scale_round(0, RoundingMode::Ceiling);
-        Some(Number::from(millionths).as_u64().unwrap_or(LARGEST))
+        Some(Number::from(millionths).as_u64().unwrap_or(LARGEST_INTEGER))
     }
 
     /// Of the calls as they were read, so that neither a file's name nor its encoding counts.
