@@ -30,6 +30,9 @@ pub(crate) struct InputFlags {
     /// Read every trace in this format, in place of recognising it
     #[arg(long, value_name = "FORMAT", value_parser = format_names())]
     input: Option<String>,
+    /// Read this run alone, of a ledger
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -64,6 +67,14 @@ impl ContractFlags {
 }
 
 impl InputFlags {
+    pub(crate) fn sources(&self, traces: &[PathBuf]) -> Vec<Source> {
+        let one = |path: &PathBuf| match &self.run {
+            Some(run) => Source::Ledger { location: path.to_string_lossy().into_owned(), run: Some(run.into()) },
+            None => source(path),
+        };
+        traces.iter().map(one).collect()
+    }
+
     /// `progress` is called only if standard error is a terminal.
     pub(crate) fn with<'a>(&self, progress: &'a (dyn Fn(Progress) + Sync)) -> Input<'a> {
         let group_by = match self.group_by {
@@ -78,10 +89,6 @@ impl InputFlags {
 
 fn format_names() -> PossibleValuesParser {
     PossibleValuesParser::new(InputFormat::all().map(|format| PossibleValue::new(format.name).help(format.title)))
-}
-
-pub(crate) fn sources(traces: &[PathBuf]) -> Vec<Source> {
-    traces.iter().map(|path| source(path)).collect()
 }
 
 pub(crate) fn source(path: &Path) -> Source {

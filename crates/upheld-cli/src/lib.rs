@@ -42,6 +42,12 @@ enum Command {
     /// Decide from evidence whether a task is done
     #[command(subcommand)]
     Done(commands::done::Command),
+    /// Answer the calls that a guard holds for approval
+    #[command(subcommand)]
+    Approvals(commands::approvals::Command),
+    /// Verify a guard's ledger, or free a call in it
+    #[command(subcommand)]
+    Ledger(commands::ledger::Command),
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
@@ -55,6 +61,8 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
         Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),
         Command::Done(command) => commands::done::run(&command),
+        Command::Approvals(command) => commands::approvals::run(&command).map(Verdict::exit_code),
+        Command::Ledger(command) => commands::ledger::run(&command).map(Verdict::exit_code),
         Command::Aoc(command) => commands::aoc::run(&command).map(Verdict::exit_code),
     };
     outcome.unwrap_or_else(|failure| {

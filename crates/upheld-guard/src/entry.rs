@@ -21,6 +21,7 @@ pub enum Entry {
     Approved {
         call: Ticket,
         by: Text,
+        #[serde(rename = "is_out_of_band")]
         out_of_band: bool,
     },
     Refused {

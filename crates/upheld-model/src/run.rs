@@ -81,6 +81,7 @@ pub struct Approval {
 
 /// Arguments, a result or an output. Unrecorded is not the same as JSON `null`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Payload {
     /// The source did not record it, or no rule asked for it.
     #[default]
@@ -94,6 +95,7 @@ pub enum Payload {
 pub struct Unreadable {
     pub cause: String,
     /// The file and 1-based line that hold it, where a reader knows them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<(Text, usize)>,
 }
 

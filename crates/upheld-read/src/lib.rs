@@ -115,6 +115,12 @@ pub fn read_text(name: &str, text: &str, options: &Options) -> Reading {
     reading
 }
 
+impl From<Recording> for RunParts {
+    fn from(recording: Recording) -> Self {
+        Self { source: recording.source.clone(), index: recording.index, parts: Parts::Whole(Box::new(recording)) }
+    }
+}
+
 impl RunParts {
     /// `options` must be those that it was read with.
     pub fn assemble(self, options: &Options) -> Recording {

@@ -24,6 +24,11 @@ pub enum Source {
         name: Text,
         bytes: Vec<u8>,
     },
+    /// A guard's ledger, as a SQLite file or a PostgreSQL URL: one run of it, or all. A `Path` to one means all.
+    Ledger {
+        location: String,
+        run: Option<Text>,
+    },
 }
 
 /// One stream of bytes.
@@ -60,6 +65,9 @@ pub(crate) fn expand<'a>(sources: &'a [Source], reading: &mut Reading) -> Vec<Fi
             Source::Path(path) => files.push(File::at(path.clone())),
             Source::Stdin => files.push(File { name: "<stdin>".into(), origin: Origin::Stdin }),
             Source::Bytes { name, bytes } => files.push(File { name: name.clone(), origin: Origin::Bytes(bytes) }),
+            Source::Ledger { location, .. } => {
+                reading.errors.push(ReadError::new(location, "a ledger is no trace file"))
+            }
         }
     }
     files

@@ -108,8 +108,8 @@ impl<'a> Check<'a> {
             return Ok(self.world_alone(name, &checker, &mut stream)?);
         }
 
-        let Loaded { runs, options, mut remarks } =
-            self.input.read(sources, self.needs(sources, R::SHOWS_CALLS), self.contract.spans());
+        let Loaded { runs, background, options, mut remarks } =
+            self.input.read(sources, self.needs(sources, R::SHOWS_CALLS), Some(self.contract));
         if self.world.is_some() && checker.world_results().is_empty() {
             remarks.notes.push("no rule reads the world".to_owned());
         }
@@ -134,7 +134,7 @@ impl<'a> Check<'a> {
             Ok::<(), Infallible>(())
         };
         let Ok(()) = in_order(runs, &mut recordings, |_, parts| parts.assemble(&options), keep);
-        let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).collect();
+        let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).chain(&background).collect();
         let results = checker.check_together(&runs).map_err(CheckError::Refused)?;
         Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), for_display)?)
     }

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use upheld_model::text::{counted, escaped, safe};
-use upheld_model::{NameSet, Needs, Payload};
-use upheld_read::{GroupBy, InputFormat, Options, ReadError, Recording, RunParts, Source, SpanMapping};
+use upheld_model::{NameSet, Needs, Payload, Run};
+use upheld_read::{GroupBy, InputFormat, Options, ReadError, Recording, RunParts, Source};
 
-use crate::Palette;
+use crate::{Contract, Palette, ledger};
 
 /// How sources become runs.
 #[derive(Clone, Copy, Default)]
@@ -42,20 +42,34 @@ pub struct Remarks {
 
 pub(crate) struct Loaded {
     pub(crate) runs: Vec<RunParts>,
+    /// Runs that are not reported, but that rules which read across runs must see.
+    pub(crate) background: Vec<Run>,
     pub(crate) options: Options,
     pub(crate) remarks: Remarks,
 }
 
 impl Input<'_> {
-    pub(crate) fn read(&self, sources: &[Source], needs: Needs, spans: &[SpanMapping]) -> Loaded {
+    pub(crate) fn read(&self, sources: &[Source], needs: Needs, contract: Option<&Contract>) -> Loaded {
+        let spans = contract.map_or(&[][..], Contract::spans);
+        let found: Vec<_> = sources.iter().map(ledger::input::recognised).collect();
+        // The traces are copied only if a ledger lies among them.
+        let traces =
+            || sources.iter().zip(&found).filter(|(_, found)| found.is_none()).map(|(source, _)| source.clone());
+        let sources: &[Source] =
+            if found.iter().all(Option::is_none) { sources } else { &traces().collect::<Vec<_>>() };
         let options = Options { needs, group_by: self.group_by, format: self.format, spans: spans.to_vec() };
         let tell = self.progress.unwrap_or(&|_| {});
         if self.progress.is_some() {
             tell(Progress::Started { total_bytes: upheld_read::total_bytes(sources) });
         }
         let reading = upheld_read::read(sources, &options, &|bytes| tell(Progress::Read { bytes }));
+        let remarks = Remarks { errors: reading.errors, notes: reading.notes };
+        let mut loaded = Loaded { runs: reading.runs, background: Vec::new(), options, remarks };
+        for (location, run) in found.iter().flatten() {
+            ledger::input::add(&mut loaded, location, *run, contract.map(Contract::rule_set));
+        }
         tell(Progress::Finished);
-        Loaded { runs: reading.runs, options, remarks: Remarks { errors: reading.errors, notes: reading.notes } }
+        loaded
     }
 }
 

@@ -22,6 +22,7 @@ mod check;
 mod contract;
 pub mod done;
 mod input;
+pub mod ledger;
 mod render;
 mod report;
 mod show;

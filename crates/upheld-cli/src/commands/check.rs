@@ -4,13 +4,13 @@ use clap::ValueEnum;
 use upheld::{Check, Verdict};
 
 use super::Failure;
-use crate::flags::{ContractFlags, InputFlags, sources};
+use crate::flags::{ContractFlags, InputFlags};
 use crate::progress::Bar;
 use crate::terminal::{self, Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, or - for standard input
+    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, ledgers, or - for standard input
     #[arg(value_name = "TRACE", required_unless_present = "world")]
     traces: Vec<PathBuf>,
     #[command(flatten)]
@@ -47,7 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
         Format::Json => upheld::Format::Json,
         Format::Jsonl => upheld::Format::JsonLines,
     };
-    let summary = check.write(&sources(&args.traces), format, &mut Output::open())?;
+    let summary = check.write(&args.input.sources(&args.traces), format, &mut Output::open())?;
     terminal::tell(|palette| summary.remarks.render(palette));
     Ok(summary.verdict())
 }

@@ -1,8 +1,10 @@
 //! One file for each command.
 
 pub(crate) mod aoc;
+pub(crate) mod approvals;
 pub(crate) mod check;
 pub(crate) mod done;
+pub(crate) mod ledger;
 pub(crate) mod lint;
 pub(crate) mod show;
 
@@ -21,6 +23,8 @@ pub(crate) enum Failure {
     World(#[from] ReadError),
     #[error(transparent)]
     Check(#[from] CheckError),
+    #[error("{name}: {error}")]
+    InLedger { name: String, error: upheld::guard::GuardError },
     #[error("cannot export: {0}")]
     Export(String),
     #[error("cannot import {0}")]

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use upheld::{Contract, Show, Verdict};
 
 use super::Failure;
-use crate::flags::{InputFlags, TextOrJson, sources};
+use crate::flags::{InputFlags, TextOrJson};
 use crate::progress::Bar;
 use crate::terminal::{self, Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, or - for standard input
+    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, ledgers, or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
     /// A contract whose `spans`, `failed_when` and `refused_when` apply
@@ -28,7 +28,7 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
     let bar = Bar::default();
     let progress = |progress| bar.show(progress);
     let show = Show { input: args.input.with(&progress), contract: contract.as_ref() };
-    let (sources, mut out) = (sources(&args.traces), Output::open());
+    let (sources, mut out) = (args.input.sources(&args.traces), Output::open());
     let shown = match args.format {
         TextOrJson::Text => show.write_text(&sources, Output::palette(), &mut out)?,
         TextOrJson::Json => show.write_json(&sources, &mut out)?,

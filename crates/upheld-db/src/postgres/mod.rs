@@ -51,6 +51,14 @@ impl PostgresUrl {
         Ok(Self { name: settings.name(), config, tls })
     }
 
+    /// Has its connections notice a dead network in about half a minute, where the system would take hours.
+    #[must_use]
+    pub fn watchful(mut self) -> Self {
+        let (idle, interval) = (self.config.get_keepalives_idle().min(Duration::from_secs(15)), Duration::from_secs(5));
+        self.config.keepalives_idle(idle).keepalives_interval(interval).tcp_user_timeout(Duration::from_secs(30));
+        self
+    }
+
     pub fn connect(&self) -> Result<Client, DatabaseError> {
         let (config, attempts, connector) = (self.config.clone(), self.tls.attempts(), self.tls.connector()?);
         // The client's own timeout ends once the socket is open, so a server that then says nothing would hang it.

@@ -5,4 +5,4 @@ mod rows;
 mod sqlite;
 
 pub use self::postgres::read_postgres;
-pub use self::sqlite::{is_sqlite, read_sqlite};
+pub use self::sqlite::{is_sqlite, read_sqlite, with_sqlite};

@@ -36,28 +36,36 @@ fn header(path: &Path) -> Option<[u8; READ_VERSION + 1]> {
 }
 
 pub fn read_sqlite(path: &Path, wanted: &BTreeSet<&str>) -> Result<World, DatabaseError> {
-    let path = fs::canonicalize(path)?;
+    with_sqlite(path, |connection| read(connection, wanted))
+}
+
+/// Gives `read` a connection that cannot write and leaves no file behind. It may be called twice.
+pub fn with_sqlite<T, E: From<DatabaseError>>(path: &Path, read: impl Fn(Connection) -> Result<T, E>) -> Result<T, E> {
+    let path = fs::canonicalize(path).map_err(DatabaseError::from)?;
     let mut log = path.clone().into_os_string();
     log.push("-wal");
     let has_log = || Path::new(&log).exists();
-    let modified = || fs::metadata(&path).and_then(|file| file.modified());
+    let modified = || fs::metadata(&path).and_then(|file| file.modified()).map_err(DatabaseError::from);
 
     // Even a reader would create the log and its index, and leave them behind. With no log, nobody has the database
     // open, so it can be read without locks, provided that nobody has come by the end.
     let before = modified()?;
-    if header(&path).is_some_and(|header| header[READ_VERSION] == WRITE_AHEAD) && !has_log() {
-        let world = read(&path, "immutable=1", wanted);
+    if !has_log() && header(&path).is_some_and(|header| header[READ_VERSION] == WRITE_AHEAD) {
+        let done = read(open(&path, "immutable=1")?);
         if !has_log() && modified()? == before {
-            return world;
+            return done;
         }
     }
-    read(&path, "mode=ro", wanted)
+    read(open(&path, "mode=ro")?)
 }
 
-fn read(path: &Path, mode: &str, wanted: &BTreeSet<&str>) -> Result<World, DatabaseError> {
+fn open(path: &Path, mode: &str) -> Result<Connection, DatabaseError> {
     let uri = format!("file:{}?{mode}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let mut connection = Connection::open_with_flags(uri, flags)?;
+    Ok(Connection::open_with_flags(uri, flags)?)
+}
+
+fn read(mut connection: Connection, wanted: &BTreeSet<&str>) -> Result<World, DatabaseError> {
     let snapshot = connection.transaction()?;
     let mut tables = snapshot.prepare("SELECT name FROM sqlite_schema WHERE type IN ('table', 'view') ORDER BY 1")?;
     let mut world = World::default();

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::hash::BuildHasher;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
 use upheld_model::{Text, Value};
 use upheld_rules::cells::{Address, Cell, Cells};
 
@@ -18,6 +20,8 @@ const PAGE: usize = 32;
 const KEY_BYTES: usize = 200;
 /// Stands for the run, in the cells that every run shares.
 pub(super) const EVERY_RUN: &str = "";
+
+const REPLACE_CELL: &str = "ON CONFLICT (cache, run, slot, key, place) DO UPDATE SET cell = excluded.cell";
 
 /// Reads within one transaction. Cells cannot fail, so the first failure waits here for [`Cache::check`].
 pub(super) struct Cache<'s> {
@@ -38,10 +42,17 @@ struct Inner<'s> {
 pub(super) struct Table<'c, 's> {
     cache: &'c Cache<'s>,
     run: Text,
-    /// Whether it has no rows yet.
-    is_new: bool,
+    /// If it began with no rows, a fingerprint of each key that has some now. Other keys need no query.
+    saved: Option<HashSet<u64>>,
     positions: HashMap<(usize, Value, usize), usize>,
     changed: Vec<(usize, String, usize, Cell)>,
+}
+
+/// All that a cache holds of one run.
+pub(super) struct Saved<'c, 's> {
+    pub(super) state: State,
+    pub(super) own: Table<'c, 's>,
+    pub(super) claims: Vec<String>,
 }
 
 /// Cells mean something only to the release and the contract that made them.
@@ -68,7 +79,13 @@ impl<'s> Cache<'s> {
     }
 
     pub(super) fn table(&self, run: &str, is_new: bool) -> Table<'_, 's> {
-        Table { cache: self, run: run.into(), is_new, positions: HashMap::default(), changed: Vec::new() }
+        Table {
+            cache: self,
+            run: run.into(),
+            saved: is_new.then(HashSet::default),
+            positions: HashMap::default(),
+            changed: Vec::new(),
+        }
     }
 
     pub(super) fn state(&self, run: &str) -> Result<Option<State>, GuardError> {
@@ -76,9 +93,19 @@ impl<'s> Cache<'s> {
         Ok(rows.first().map(|row| serde_json::from_str(row.text(0))).transpose()?)
     }
 
-    pub(super) fn save_state(&self, run: &str, state: &State) -> Result<(), GuardError> {
-        let statement = "INSERT INTO upheld_states VALUES ($1, $2, $3) ON CONFLICT (cache, run) DO UPDATE SET state = excluded.state";
-        self.query(statement, [run.into(), serde_json::to_string(state)?.into()]).map(drop)
+    /// Saves the states and cells of some runs, and the claims that they newly have.
+    pub(super) fn save(&self, runs: &[Saved<'_, '_>]) -> Result<(), GuardError> {
+        let (mut states, mut cells, mut claims) = (Vec::new(), Vec::new(), Vec::new());
+        for Saved { state, own, claims: names } in runs {
+            let (cache, run) = (self.name.as_str(), own.run.as_str());
+            states.push(vec![cache.into(), run.into(), state.entries.into(), serde_json::to_string(state)?.into()]);
+            own.add_rows(&mut cells)?;
+            claims.extend(names.iter().map(|name| vec![cache.into(), name.as_str().into(), run.into()]));
+        }
+        let replace = "ON CONFLICT (run, cache) DO UPDATE SET entries = excluded.entries, state = excluded.state";
+        self.sql(|sql| sql.insert("upheld_states", replace, &states))?;
+        self.sql(|sql| sql.insert("upheld_cells", REPLACE_CELL, &cells))?;
+        Ok(self.sql(|sql| sql.insert("upheld_claims", "", &claims))?)
     }
 
     /// The names of the shared cells that the waiting events of a run will change.
@@ -95,11 +122,12 @@ impl<'s> Cache<'s> {
         names
     }
 
-    pub(super) fn save_claims(&self, run: &str, names: &[String]) -> Result<(), GuardError> {
-        self.query("DELETE FROM upheld_claims WHERE cache = $1 AND run = $2", [run.into()])?;
-        let rows: Vec<Row> =
-            names.iter().map(|name| vec![self.name.as_str().into(), name.as_str().into(), run.into()]).collect();
-        Ok(self.sql(|sql| sql.insert("upheld_claims", "", &rows))?)
+    /// Removes the claims of a run. Whoever reads those cells replays the run, so it must not change meanwhile.
+    pub(super) fn drop_claims(&self, run: &str) -> Result<(), GuardError> {
+        let rows =
+            self.query("DELETE FROM upheld_claims WHERE cache = $1 AND run = $2 RETURNING name", [run.into()])?;
+        self.inner().touched.extend(rows.iter().map(|row| (row.text(0).to_owned(), true)));
+        Ok(())
     }
 
     pub(super) fn touched(&self) -> BTreeMap<String, bool> {
@@ -151,28 +179,53 @@ impl Inner<'_> {
 }
 
 impl Table<'_, '_> {
-    pub(super) fn save(&self) -> Result<(), GuardError> {
+    /// Writes the changes, and lets go of them. The cache must forget its pages before the table is read again.
+    pub(super) fn save(&mut self) -> Result<(), GuardError> {
+        // An index takes its keys fastest in order.
+        self.changed.sort_unstable_by(|one, other| (one.0, &one.1, one.2).cmp(&(other.0, &other.1, other.2)));
+        let mut rows = Vec::new();
+        self.add_rows(&mut rows)?;
+        self.cache.sql(|sql| sql.insert("upheld_cells", REPLACE_CELL, &rows))?;
+        if let Some(saved) = &mut self.saved {
+            saved.extend(self.changed.iter().map(|(slot, key, ..)| fingerprint(*slot, key)));
+        }
+        self.positions.clear();
+        self.changed.clear();
+        Ok(())
+    }
+
+    pub(super) fn unsaved(&self) -> usize {
+        self.changed.len()
+    }
+
+    /// Whether it had no rows when it was opened.
+    pub(super) fn is_new(&self) -> bool {
+        self.saved.is_some()
+    }
+
+    fn may_hold(&self, slot: usize, key: &str) -> bool {
+        self.saved.as_ref().is_none_or(|saved| saved.contains(&fingerprint(slot, key)))
+    }
+
+    /// Adds a row for each changed cell, but deletes the row of one that has become empty.
+    fn add_rows(&self, rows: &mut Vec<Row>) -> Result<(), GuardError> {
         const DELETE: &str =
             "DELETE FROM upheld_cells WHERE cache = $1 AND run = $2 AND slot = $3 AND key = $4 AND place = $5";
-        let mut rows = Vec::new();
         for (slot, key, place, cell) in &self.changed {
             let address: [Field; 4] = [self.run.as_str().into(), (*slot).into(), key.as_str().into(), (*place).into()];
             if *cell != Cell::default() {
                 let cell = serde_json::to_string(cell)?.into();
                 rows.push([self.cache.name.as_str().into()].into_iter().chain(address).chain([cell]).collect());
-            } else if !self.is_new {
+            } else if self.may_hold(*slot, key) {
                 self.cache.query(DELETE, address)?;
             }
         }
-        let conflict = "ON CONFLICT (cache, run, slot, key, place) DO UPDATE SET cell = excluded.cell";
-        Ok(self.cache.sql(|sql| sql.insert("upheld_cells", conflict, &rows))?)
+        Ok(())
     }
 
     fn stored(&self, Address { slot, key, index, shared }: Address<'_>, is_changed: bool) -> Option<Cell> {
-        if self.is_new {
-            return None;
-        }
-        let (key, mut inner) = (key_text(key), self.cache.inner());
+        let key = Some(key_text(key)).filter(|key| self.may_hold(slot, key))?;
+        let mut inner = self.cache.inner();
         if shared {
             *inner.touched.entry(lock_name(slot, &key)).or_default() |= is_changed;
         }
@@ -200,6 +253,10 @@ impl Cells for Table<'_, '_> {
         }
         &mut self.changed[position].3
     }
+}
+
+fn fingerprint(slot: usize, key: &str) -> u64 {
+    FixedState::default().hash_one((slot, key))
 }
 
 fn key_text(key: &Value) -> String {

@@ -1,31 +1,44 @@
 use std::fmt::Write;
+use std::time::Duration;
 
 use foldhash::HashMap;
+use postgres::error::SqlState;
 use postgres::types::ToSql;
 use postgres::{Client, Statement};
 use sha2::{Digest, Sha256};
 use upheld_db::{DatabaseError, PostgresUrl};
 
-use super::sql::{Field, Lock, Row, Sql};
+use super::sql::{Field, Lock, Row, Sql, locked};
+
+/// A client that freezes loses its locks. A commit is durable, and waits for a standby if the server says so. A plan
+/// that was made while a table was small must still suit it when it is large.
+const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '60s'; SET client_min_messages = warning;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
+    SET enable_seqscan = off; SET jit = off";
 
 pub(super) struct Postgres {
     client: Client,
     prepared: HashMap<String, Statement>,
+    /// Advisory locks belong to a whole database, which may have a ledger in each schema.
+    schema: String,
+    patience: Duration,
 }
 
 impl Postgres {
-    pub(super) fn connect(url: &PostgresUrl) -> Result<Self, DatabaseError> {
+    pub(super) fn connect(url: &PostgresUrl, patience: Duration) -> Result<Self, DatabaseError> {
         let mut client = url.connect()?;
-        client.batch_execute(
-            "SET lock_timeout = '10s'; SET synchronous_commit = on; SET client_min_messages = warning",
-        )?;
-        Ok(Self { client, prepared: HashMap::default() })
+        client.batch_execute(&format!("SET lock_timeout = {}; {SETTINGS}", patience.as_millis().max(1)))?;
+        let schema = client.query_one("SELECT coalesce(current_schema()::text, '')", &[])?.try_get(0)?;
+        Ok(Self { client, prepared: HashMap::default(), schema, patience })
     }
 }
 
 impl Sql for Postgres {
     fn batch(&mut self, statements: &str) -> Result<(), DatabaseError> {
-        Ok(self.client.batch_execute(statements)?)
+        self.client.batch_execute(statements).map_err(|error| match error.code() {
+            Some(&SqlState::LOCK_NOT_AVAILABLE) => locked(self.patience),
+            _ => error.into(),
+        })
     }
 
     fn query(&mut self, statement: &str, parameters: &[Field]) -> Result<Vec<Row>, DatabaseError> {
@@ -51,7 +64,9 @@ impl Sql for Postgres {
     fn begin(&mut self, locks: &[Lock]) -> Result<(), DatabaseError> {
         let mut statements = String::from("BEGIN ISOLATION LEVEL READ COMMITTED");
         for (name, is_exclusive) in locks {
-            let number = Sha256::digest(name).first_chunk().map_or(0, |bytes| u64::from_be_bytes(*bytes) >> 1);
+            let number = Sha256::digest(format!("{} {name}", self.schema))
+                .first_chunk()
+                .map_or(0, |bytes| u64::from_be_bytes(*bytes) >> 1);
             let _ = write!(
                 statements,
                 "; SELECT pg_advisory_xact_lock{}({number})",
@@ -59,6 +74,23 @@ impl Sql for Postgres {
             );
         }
         self.batch(&statements)
+    }
+
+    fn begin_snapshot(&mut self) -> Result<(), DatabaseError> {
+        self.batch("BEGIN ISOLATION LEVEL REPEATABLE READ")
+    }
+
+    fn roll_back(&mut self) -> Result<(), DatabaseError> {
+        self.batch("ROLLBACK")
+    }
+
+    fn is_in_place(&self) -> bool {
+        true
+    }
+
+    /// Closing it would say goodbye on the parent's socket.
+    fn abandon(self: Box<Self>) {
+        std::mem::forget(self);
     }
 
     fn locks_everything(&self) -> bool {
@@ -70,7 +102,8 @@ impl Sql for Postgres {
         Ok(!self.client.query(statement, &[&name])?.is_empty())
     }
 
-    fn serial_key(&self) -> &'static str {
-        "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
+    fn dialect(&self, tables: &str) -> String {
+        let tables = tables.replace("{serial}", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
+        tables.replace("{by key}", "").replace("{text}", r#"TEXT COLLATE "C""#)
     }
 }

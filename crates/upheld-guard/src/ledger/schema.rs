@@ -8,18 +8,19 @@ const VERSION: i64 = 1;
 
 const TABLES: &str = "
 CREATE TABLE upheld_receipts (
-    id {serial}, run TEXT NOT NULL, number BIGINT NOT NULL, kind TEXT NOT NULL, call BIGINT NOT NULL,
+    id {serial}, run {text} NOT NULL, number BIGINT NOT NULL, kind TEXT NOT NULL, call BIGINT NOT NULL,
     expires BIGINT NOT NULL, body TEXT NOT NULL, sha256 TEXT NOT NULL, UNIQUE (run, number));
 CREATE INDEX upheld_requests ON upheld_receipts (expires) WHERE expires > 0;
 CREATE INDEX upheld_releases ON upheld_receipts (run) WHERE kind = 'released';
-CREATE TABLE upheld_states (cache TEXT, run TEXT, state TEXT NOT NULL, PRIMARY KEY (cache, run));
+CREATE TABLE upheld_states (
+    cache {text}, run {text}, entries BIGINT NOT NULL, state TEXT NOT NULL, PRIMARY KEY (run, cache));
 CREATE TABLE upheld_cells (
-    cache TEXT, run TEXT, slot BIGINT, key TEXT, place BIGINT, cell TEXT NOT NULL,
-    PRIMARY KEY (cache, run, slot, key, place));
-CREATE TABLE upheld_claims (cache TEXT, name TEXT, run TEXT, PRIMARY KEY (cache, name, run));
-CREATE INDEX upheld_claimants ON upheld_claims (cache, run);
-CREATE TABLE upheld_shared_caches (cache TEXT PRIMARY KEY, built BIGINT NOT NULL);
-CREATE TABLE upheld_behind (cache TEXT, run TEXT, PRIMARY KEY (cache, run));
+    cache {text}, run {text}, slot BIGINT, key {text}, place BIGINT, cell TEXT NOT NULL,
+    PRIMARY KEY (cache, run, slot, key, place)) {by key};
+CREATE TABLE upheld_claims (cache {text}, name {text}, run {text}, PRIMARY KEY (name, cache, run)) {by key};
+CREATE INDEX upheld_claimants ON upheld_claims (run, cache);
+CREATE TABLE upheld_shared_caches (cache {text} PRIMARY KEY, used BIGINT NOT NULL) {by key};
+CREATE TABLE upheld_behind (cache {text}, run {text}, PRIMARY KEY (cache, run)) {by key};
 CREATE TABLE upheld_format (version BIGINT NOT NULL);";
 
 /// Every transaction takes this lock first: for writing if it may change any run.
@@ -31,11 +32,14 @@ pub(super) fn one_run(run: &str) -> Lock {
     (format!("upheld run {run}"), true)
 }
 
-pub(super) fn ensure(sql: &mut dyn Sql) -> Result<(), GuardError> {
+pub(super) fn ensure(sql: &mut dyn Sql, creates: bool) -> Result<(), GuardError> {
     if !sql.has_table("upheld_format")? {
+        if !creates {
+            return Err(GuardError::Ledger("the database holds no ledger".to_owned()));
+        }
         sql.begin(&[whole_ledger(true)])?;
         if !sql.has_table("upheld_format")? {
-            let tables = TABLES.replace("{serial}", sql.serial_key());
+            let tables = sql.dialect(TABLES);
             sql.batch(&format!("{tables} INSERT INTO upheld_format VALUES ({VERSION})"))?;
         }
         sql.batch("COMMIT")?;

@@ -1,5 +1,7 @@
 //! The seam between the ledger and a database. The SQL above it is the same for both.
 
+use std::time::Duration;
+
 use upheld_db::DatabaseError;
 
 /// Rows in one statement that inserts many.
@@ -26,13 +28,30 @@ pub(super) trait Sql: Send {
     /// Begins a transaction that may write, and takes `locks` in order.
     fn begin(&mut self, locks: &[Lock]) -> Result<(), DatabaseError>;
 
+    /// Begins a transaction that reads the ledger as of one moment.
+    fn begin_snapshot(&mut self) -> Result<(), DatabaseError>;
+
+    /// Undoes the transaction, if there is one. Fails only if the connection is lost.
+    fn roll_back(&mut self) -> Result<(), DatabaseError>;
+
+    /// False if its files have been deleted or replaced.
+    fn is_in_place(&self) -> bool;
+
+    /// Lets go of a connection that came through a fork, without disturbing the parent.
+    fn abandon(self: Box<Self>);
+
     /// Whether a transaction keeps every other out, whatever it locks.
     fn locks_everything(&self) -> bool;
 
     fn has_table(&mut self, name: &str) -> Result<bool, DatabaseError>;
 
-    /// The type of a primary key that counts up by itself.
-    fn serial_key(&self) -> &'static str;
+    /// Fills in `{serial}`, a key that counts up by itself, `{text}`, text that sorts by its bytes, and `{by key}`,
+    /// which follows a table that is best stored in the order of its key.
+    fn dialect(&self, tables: &str) -> String;
+}
+
+pub(super) fn locked(patience: Duration) -> DatabaseError {
+    std::io::Error::other(format!("another process has kept it locked for {patience:?}")).into()
 }
 
 impl dyn Sql + '_ {

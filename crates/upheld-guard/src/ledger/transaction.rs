@@ -9,7 +9,8 @@ use upheld_model::{Nanos, Text};
 use upheld_rules::Session;
 use upheld_rules::cells::{Cells, Split};
 
-use super::cache::{self, Cache, EVERY_RUN, Table};
+use super::cache::{self, Cache, EVERY_RUN, Saved, Table};
+use super::connection::Written;
 use super::receipt::Head;
 use super::schema::{one_run, whole_ledger};
 use super::sql::Columns;
@@ -18,8 +19,9 @@ use crate::book::Book;
 use crate::state::State;
 use crate::{GuardError, Policy};
 
-/// Each try learns something new, so only a fault could use these up.
-const MOST_TRIES: usize = 100;
+/// Past either of these, a transaction stops looking for the cells to lock, and locks the whole ledger.
+const MOST_TRIES: usize = 10;
+const MOST_LOCKS: usize = 256;
 
 type Work<'w, T> = &'w dyn Fn(&mut Book<'_>) -> Result<T, GuardError>;
 
@@ -30,13 +32,8 @@ struct Transaction<'t, 's> {
     clock: &'t dyn Fn() -> Nanos,
     /// The names of shared cells, and whether each is locked for writing.
     locks: BTreeMap<String, bool>,
-}
-
-enum Try<T> {
-    Done(T),
-    Again,
-    /// The shared cells lack receipts.
-    Behind,
+    /// Whether it locks the whole ledger instead.
+    is_alone: bool,
 }
 
 impl Ledger {
@@ -47,18 +44,15 @@ impl Ledger {
         clock: &dyn Fn() -> Nanos,
         work: Work<'_, T>,
     ) -> Result<T, GuardError> {
-        self.with(|sql| {
+        self.commit(|sql| {
             let cache = &Cache::new(sql, cache::name_for(policy));
-            let mut transaction = Transaction { cache, policy, run, clock, locks: BTreeMap::new() };
-            for _ in 0..MOST_TRIES {
-                match transaction.attempt(work)? {
-                    Try::Done(done) => return Ok(cache.sql(|sql| sql.batch("COMMIT")).map(|()| done)?),
-                    Try::Again => cache.sql(|sql| sql.batch("ROLLBACK"))?,
-                    Try::Behind => {
-                        cache.sql(|sql| sql.batch("ROLLBACK"))?;
-                        catch_up::every_run(cache, policy)?;
-                    }
+            let mut transaction = Transaction { cache, policy, run, clock, locks: BTreeMap::new(), is_alone: false };
+            for tries in 1..=2 * MOST_TRIES {
+                if let Some(done) = transaction.attempt(work)? {
+                    return Ok(done);
                 }
+                transaction.is_alone |= tries >= MOST_TRIES || transaction.locks.len() > MOST_LOCKS;
+                cache.sql(|sql| sql.roll_back())?;
                 cache.forget();
             }
             Err(GuardError::Ledger("it changes faster than a decision can be made".to_owned()))
@@ -67,14 +61,23 @@ impl Ledger {
 }
 
 impl<'t, 's> Transaction<'t, 's> {
-    fn attempt<T>(&mut self, work: Work<'_, T>) -> Result<Try<T>, GuardError> {
-        let Self { cache, policy, run, .. } = *self;
+    /// `None` if it must be tried again, with the locks that it has found it needs.
+    fn attempt<T>(&mut self, work: Work<'_, T>) -> Result<Option<Written<T>>, GuardError> {
+        let Self { cache, policy, run, is_alone, .. } = *self;
         // Every transaction takes its locks in one order, so none can wait for another in a circle.
-        let locks: Vec<_> = [whole_ledger(false), one_run(run)].into_iter().chain(self.locks.clone()).collect();
+        let some = [whole_ledger(false), one_run(run)].into_iter().chain(self.locks.clone());
+        let locks = if is_alone { vec![whole_ledger(true)] } else { some.collect() };
         cache.sql(|sql| sql.begin(&locks))?;
         let is_shared = policy.rules.spans_runs();
         if is_shared && !catch_up::is_level(cache)? {
-            return Ok(Try::Behind);
+            if !self.keeps_all_out() {
+                self.is_alone = true;
+                return Ok(None);
+            }
+            // A rebuild is too costly to lose to a question that fails.
+            if catch_up::every_run(cache, policy)? {
+                return Ok(cache.sql(|sql| sql.batch("COMMIT")).map(|()| None)?);
+            }
         }
         let head = cache.sql(|sql| Head::of(sql, run))?;
         let (mut others, mut asked) = (BTreeMap::new(), BTreeSet::new());
@@ -98,20 +101,25 @@ impl<'t, 's> Transaction<'t, 's> {
             let claims = cache.claims(policy, &state, cells);
             cache.check()?;
             if self.lock_more() {
-                return Ok(Try::Again);
+                return Ok(None);
             }
             let claimants =
                 self.claimants(&mut asked)?.into_iter().filter(|other| !others.contains_key(other)).collect::<Vec<_>>();
             if claimants.is_empty() {
                 let (done, has_written) = (done?, !written.is_empty());
+                let current = if state.is_spoilt { "" } else { &cache.name };
                 // A spoilt state is left as it was, so that the next question finds it behind and makes it anew.
                 if !state.is_spoilt && (has_written || is_fresh) {
-                    cache.save_state(run, &state).and_then(|()| own.save()).and_then(|()| shared.save())?;
-                    is_shared.then(|| cache.save_claims(run, &claims)).transpose()?;
+                    if is_shared && !own.is_new() {
+                        cache.drop_claims(run)?;
+                        if self.lock_more() {
+                            return Ok(None);
+                        }
+                    }
+                    cache.save(&[Saved { state, own, claims }]).and_then(|()| shared.save())?;
                 }
-                let current = if state.is_spoilt { "" } else { &cache.name };
-                has_written.then(|| cache.sql(|sql| head.append(sql, run, now, written, current))).transpose()?;
-                return Ok(Try::Done(done));
+                let head = has_written.then(|| cache.sql(|sql| head.append(sql, now, written, current))).transpose()?;
+                return Ok(Some((done, head)));
             }
             for other in claimants {
                 others.insert(other.clone(), catch_up::load(cache, &other)?);
@@ -124,9 +132,7 @@ impl<'t, 's> Transaction<'t, 's> {
         let Self { cache, policy, run, .. } = *self;
         let (mut state, mut own) = catch_up::load(cache, run)?;
         if state.entries > head.number {
-            return Err(GuardError::Ledger(format!(
-                "the last receipts of run `{run}` are missing; see `upheld ledger verify`"
-            )));
+            return Err(catch_up::missing(run));
         }
         let is_behind = state.entries < head.number;
         if is_behind {
@@ -147,7 +153,11 @@ impl<'t, 's> Transaction<'t, 's> {
             is_short |= self.locks.get(&name).is_none_or(|is_exclusive| is_changed && !is_exclusive);
             *self.locks.entry(name).or_default() |= is_changed;
         }
-        is_short && !self.cache.sql(|sql| sql.locks_everything())
+        is_short && !self.keeps_all_out()
+    }
+
+    fn keeps_all_out(&self) -> bool {
+        self.is_alone || self.cache.sql(|sql| sql.locks_everything())
     }
 
     /// The other runs whose waiting events will change a cell that was touched and not yet `asked` about.

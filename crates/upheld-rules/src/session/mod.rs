@@ -5,6 +5,7 @@
 
 mod feed;
 mod preview;
+mod transcript;
 
 use std::collections::VecDeque;
 
@@ -48,6 +49,8 @@ pub struct Session {
     /// What the first waiting event does if its call succeeds, which spares feeding it a second time.
     #[serde(skip)]
     foreseen: Option<preview::Foreseen>,
+    #[serde(skip)]
+    is_transcript: bool,
 }
 
 impl Session {
@@ -98,7 +101,7 @@ impl Session {
 
     /// Notes that a call has returned, with what `end` fills in. A call returns once: any later word is ignored.
     pub fn finish(&mut self, set: &RuleSet, cells: &mut dyn Cells, ticket: Ticket, end: impl FnOnce(&mut Call)) {
-        let call = match self.waiting.iter_mut().find_map(|waiting| waiting.land(ticket)) {
+        let call = match self.waiting.iter_mut().rev().find_map(|waiting| waiting.land(ticket)) {
             Some(call) => {
                 end(call);
                 call.clone()
@@ -167,7 +170,7 @@ impl Session {
         let is_ready = |waiting: &VecDeque<Waiting>| {
             waiting.front().is_some_and(|first| first.in_flight().is_none() || waiting.len() > MOST_WAITING)
         };
-        if !is_ready(&self.waiting) {
+        if self.is_transcript || !is_ready(&self.waiting) {
             return;
         }
         let folder = self.folder.clone();

@@ -22,6 +22,7 @@ pub fn draft(source: &Source, settings: &Settings) -> Result<Import, String> {
         }
         Source::Stdin => ("standard input".into(), file::decoded(io::stdin().lock(), LIMIT)),
         Source::Bytes { name, bytes } => (name.as_str().into(), file::decoded(bytes.as_slice(), LIMIT)),
+        Source::Ledger { location, .. } => (location.into(), Err(io::Error::other("a ledger describes no tools"))),
     };
     let name = safe(&without_password(&name)).into_owned();
     let named = |why: String| format!("{name}: {why}");

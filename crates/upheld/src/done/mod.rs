@@ -6,7 +6,7 @@ mod files;
 mod keys;
 pub(crate) mod oracles;
 pub(crate) mod plan;
-mod state;
+pub(crate) mod state;
 mod task;
 mod text;
 mod verify;

@@ -50,7 +50,7 @@ impl Show<'_> {
     }
 
     fn read(&self, sources: &[Source]) -> Loaded {
-        self.input.read(sources, Needs::everything(), self.contract.map_or(&[], Contract::spans))
+        self.input.read(sources, Needs::everything(), self.contract)
     }
 }
 
@@ -65,7 +65,7 @@ impl Shown {
 }
 
 fn each(
-    Loaded { runs, options, mut remarks }: Loaded,
+    Loaded { runs, options, mut remarks, .. }: Loaded,
     contract: Option<&Contract>,
     render: impl Fn(&Recording) -> io::Result<Vec<u8>> + Sync,
     mut write: impl FnMut(&[u8]) -> io::Result<()>,

@@ -8,7 +8,7 @@ use upheld::{Contract, Remarks};
 
 use super::Keeping;
 use crate::commands::Failure;
-use crate::flags::{ContractFlags, InputFlags, TextOrJson, sources};
+use crate::flags::{ContractFlags, InputFlags, TextOrJson};
 use crate::progress::Bar;
 use crate::terminal::{self, Output};
 
@@ -44,7 +44,7 @@ pub(crate) struct BeginArgs {
 pub(crate) struct CheckArgs {
     #[command(flatten)]
     flags: TaskFlags,
-    /// What the agent did: trace files, folders of them, or - for standard input
+    /// What the agent did: trace files, folders of them, ledgers, or - for standard input
     #[arg(long = "trace", value_name = "TRACE", num_args = 1..)]
     traces: Vec<PathBuf>,
     #[command(flatten)]
@@ -75,7 +75,7 @@ pub(crate) fn check(CheckArgs { flags, traces, keeping, input }: &CheckArgs) -> 
     let bar = Bar::default();
     let progress = |progress| bar.show(progress);
     let task = Task::new(&contract, flags.task.as_deref())?;
-    let completion = task.check(&sources(traces), input.with(&progress), &Supplied::new())?;
+    let completion = task.check(&input.sources(traces), input.with(&progress), &Supplied::new())?;
     keeping.keep(&completion.specification, &completion.observation, &completion.report, key.as_ref())?;
     let mut out = Output::open();
     match flags.format {
