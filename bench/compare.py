@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from workload import Call, order
+
 HERE = Path(__file__).resolve().parent
 CONTRACT = str(HERE / "refund-desk.yaml")
 SMALL_TRACE = str(HERE.parent / "examples" / "refund-desk" / "traces" / "double-refund.json")
@@ -22,6 +24,11 @@ db.execute("SET enable_progress_bar = false")
 start = time.process_time()
 rows = db.execute(open(sys.argv[1]).read(), {"path": sys.argv[2]}).fetchall()
 print(time.process_time() - start, len({row[1] for row in rows}))"""
+ACEL_RULES = """contracts:
+  - {template: must_precede, args: [lookup_order, issue_refund]}
+  - {template: at_most_n_times, args: [delete_account], kwargs: {n: 0}}
+  - {template: at_most_total, args: [issue_refund, amount_cents], kwargs: {limit: 50000}}"""
+HOOK_SAMPLES = 21
 
 
 class Process(NamedTuple):
@@ -31,10 +38,12 @@ class Process(NamedTuple):
     stdout: str
 
 
-def spawn(command: list[str], expected_codes: tuple[int, ...]) -> Process:
-    with tempfile.TemporaryFile("w+", encoding="utf-8") as sink:
+def spawn(command: list[str], expected_codes: tuple[int, ...], stdin: str = "") -> Process:
+    with tempfile.TemporaryFile("w+") as source, tempfile.TemporaryFile("w+", encoding="utf-8") as sink:
+        source.write(stdin)
+        source.seek(0)
         start = time.perf_counter()
-        child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=sink)
+        child = subprocess.Popen(command, stdin=source, stdout=sink)
         _, status, usage = os.wait4(child.pid, 0)
         wall_s = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
@@ -72,6 +81,41 @@ def start(upheld: str) -> dict[str, Any]:
     }
 
 
+def hooked(before: list[str], after: list[str], number: int) -> float:
+    """Makes that call of a clean session, and gives the CPU milliseconds of the hook before it."""
+    call: Call = order(f"O-{number // 3}", 1)[number % 3]
+    event = {"session_id": "s", "cwd": str(HERE), "tool_use_id": f"t{number}"}
+    event |= {"tool_name": call.tool, "hook_event_name": "PreToolUse"}
+    gate = spawn(before, (0,), json.dumps({**event, "tool_input": call.args}))
+    if "deny" in gate.stdout:
+        sys.exit(f"{before[0]} denied a clean call: {gate.stdout}")
+    ending = {"hook_event_name": "PostToolUse", "tool_input": call.args, "tool_response": call.result}
+    spawn(after, (0,), json.dumps({**event, **ending}))
+    return gate.cpu_s * 1e3
+
+
+def hook(upheld: str, calls: int) -> dict[str, Any]:
+    """`ratio` is ACEL's cost over upheld's, around call 10. `growth` is upheld's at call `calls` over that."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "acel.yaml").write_text(ACEL_RULES)
+        acel, state = str(Path(sys.executable).with_name("acel")), ["--state-dir", f"{folder}/state"]
+        peer = [acel, "hook-pretooluse", "--rules", f"{folder}/acel.yaml", *state], [acel, "hook-posttooluse", *state]
+        own = [upheld, "hook", "-c", CONTRACT, "--host", "claude-code", "--ledger"]
+        young, old = [*own, f"{folder}/young.db"], [*own, f"{folder}/old.db"]
+        for number in range(calls):
+            hooked(old, old, number)
+        samples = [
+            (hooked(*peer, number), hooked(young, young, number), hooked(old, old, calls + number))
+            for number in range(HOOK_SAMPLES)
+        ]
+    theirs, early, late = (statistics.median(column) for column in zip(*samples, strict=True))
+    return {
+        "ratio": round(theirs / early, 1),
+        "growth": round(late / early, 2),
+        "cpu_ms": {"acel": round(theirs, 2), "upheld": round(early, 2), f"upheld_at_{calls}": round(late, 2)},
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = parser.add_subparsers(required=True)
@@ -82,6 +126,10 @@ def main() -> None:
     starting = modes.add_parser("start", help="one small trace, from start to exit")
     starting.add_argument("upheld", help="a release build of the program")
     starting.set_defaults(mode=start)
+    hooking = modes.add_parser("hook", help="one hook process, in turns with ACEL (pip install 'acel-core[config]')")
+    hooking.add_argument("upheld", help="a release build of the program")
+    hooking.add_argument("--calls", type=int, default=10_000, help="the length of the long session")
+    hooking.set_defaults(mode=hook)
     arguments = vars(parser.parse_args())
     print(json.dumps(arguments.pop("mode")(**arguments)))
 

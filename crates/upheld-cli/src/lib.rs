@@ -2,6 +2,7 @@
 
 mod commands;
 mod flags;
+mod hook;
 mod progress;
 mod terminal;
 
@@ -48,6 +49,9 @@ enum Command {
     /// Verify a guard's ledger, or free a call in it
     #[command(subcommand)]
     Ledger(commands::ledger::Command),
+    /// Hold a coding agent to a contract: answer one hook event on standard input
+    #[command(after_help = commands::hook::EXIT_CODES)]
+    Hook(commands::hook::Args),
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
@@ -55,11 +59,16 @@ enum Command {
 
 /// Runs the program, and gives its exit code. The first argument is its name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let cli = Cli::try_parse_from(arguments).unwrap_or_else(|error| terminal::with_safe_text(error).exit());
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let cli = match Cli::try_parse_from(&arguments).map_err(terminal::with_safe_text) {
+        Ok(cli) => cli,
+        Err(error) => return commands::hook::misused(&arguments, &error).unwrap_or_else(|| error.exit()),
+    };
     let outcome = match cli.command {
         Command::Check(args) => commands::check::run(&args).map(Verdict::exit_code),
         Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
         Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),
+        Command::Hook(args) => commands::hook::run(&args),
         Command::Done(command) => commands::done::run(&command),
         Command::Approvals(command) => commands::approvals::run(&command).map(Verdict::exit_code),
         Command::Ledger(command) => commands::ledger::run(&command).map(Verdict::exit_code),

@@ -5,6 +5,7 @@ pub(crate) mod approvals;
 pub(crate) mod check;
 pub(crate) mod done;
 pub(crate) mod ledger;
+pub(crate) mod hook;
 pub(crate) mod lint;
 pub(crate) mod show;
 
@@ -25,6 +26,8 @@ pub(crate) enum Failure {
     Check(#[from] CheckError),
     #[error("{name}: {error}")]
     InLedger { name: String, error: upheld::guard::GuardError },
+    #[error(transparent)]
+    Hook(#[from] crate::hook::HookError),
     #[error("cannot export: {0}")]
     Export(String),
     #[error("cannot import {0}")]

@@ -12,6 +12,7 @@ mod completion;
 mod docs;
 mod frameworks;
 mod history;
+mod hooks;
 mod incidents;
 mod lint;
 mod policies;

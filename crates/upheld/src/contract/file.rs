@@ -50,6 +50,13 @@ pub(super) fn document(path: &Path) -> Result<Value, String> {
     parse(&name, &text(path).map_err(|error| format!("{name}: {error}"))?)
 }
 
+/// The files that a contract loads.
+pub(super) fn named(root: &Node) -> impl Iterator<Item = &Text> {
+    let aoc = root.get(super::actions::KEY).map(|section| section.get("file").unwrap_or(section));
+    let schema = root.get(super::done::KEY).and_then(|done| done.get("output")?.get("schema"));
+    [root.get(super::tools::KEY), aoc, schema].into_iter().flatten().filter_map(|node| node.string().ok())
+}
+
 /// The text of such a file.
 pub(crate) fn parse(name: &str, text: &str) -> Result<Value, String> {
     if let Ok(values) = json_values(text) {

@@ -11,7 +11,7 @@ mod schema;
 mod spans;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use upheld_model::yaml::Node;
@@ -33,6 +33,7 @@ pub struct Contract {
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
     plan: Option<Plan>,
+    files: Vec<PathBuf>,
     basis: Vec<Value>,
     redacted: Vec<upheld_model::Path>,
     policy: OnceLock<Arc<upheld_guard::Policy>>,
@@ -46,6 +47,7 @@ pub struct ContractBuilder {
     spans: Vec<SpanMapping>,
     actions: Vec<BoundAction>,
     done: Option<done::Draft>,
+    files: Vec<PathBuf>,
     /// What each document defines for its rules, which every digest of those must cover.
     basis: Vec<Value>,
     redacted: Vec<upheld_model::Path>,
@@ -68,6 +70,7 @@ impl Contract {
             spans: Vec::new(),
             actions: Vec::new(),
             done: None,
+            files: Vec::new(),
             basis: Vec::new(),
             redacted: Vec::new(),
             statements: 0,
@@ -94,6 +97,11 @@ impl Contract {
         &self.actions
     }
 
+    /// The files that it was loaded from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// Whether it has a `done` section, for a [`crate::done::Task`].
     pub fn defines_done(&self) -> bool {
         self.plan.is_some()
@@ -112,6 +120,7 @@ impl ContractBuilder {
     /// Adds the rules of a contract file.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
         let name = path.as_ref().to_string_lossy();
+        self.files.push(path.as_ref().to_owned());
         match file::read(path.as_ref()).map(String::from_utf8) {
             Ok(Ok(text)) => return self.text_in(&name, &text, path.as_ref().parent().unwrap_or(Path::new(""))),
             Ok(Err(error)) => {
@@ -150,6 +159,7 @@ impl ContractBuilder {
     fn sections(&mut self, root: &Node, name: &str, text: &str, folder: &Path) -> Vec<Diagnostic> {
         let (title, mut problems) = file::heading(root);
         self.name = self.name.take().or(title);
+        self.files.extend(file::named(root).map(|name| folder.join(name.as_str())));
         problems.extend(guarding::read(root).map(|paths| self.redacted.extend(paths)).err());
         problems.extend(spans::read(root).map(|spans| self.spans.extend(spans)).err());
         let toolbox = tools::read(root, folder).map_err(|problem| problems.push(problem)).unwrap_or_default();
@@ -215,6 +225,7 @@ impl ContractBuilder {
                 actions: self.actions,
                 rule_set: Arc::new(rule_set),
                 plan,
+                files: self.files,
                 basis: self.basis,
                 redacted: self.redacted,
                 policy: OnceLock::new(),

@@ -77,12 +77,22 @@ pub(super) fn about(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
+/// Replaces a JSON file in one step, through any link to it.
+pub fn write_json(path: &Path, document: &upheld_model::Value) -> io::Result<()> {
+    let text = serde_json::to_string_pretty(document)? + "\n";
+    replace(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), &text)
+}
+
 /// In one step, so that no file holds only a part of what its name promises.
 fn replace(path: &Path, text: &str) -> io::Result<()> {
     let write = || {
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        if let Ok(old) = fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
         file.persist(path)?;
         Ok(())
     };

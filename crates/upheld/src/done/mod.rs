@@ -12,10 +12,12 @@ mod text;
 mod verify;
 
 pub use checklist::{Beginning, Completion, Item};
-pub use files::{read_document, store};
+pub use files::{read_document, store, write_json};
 pub use keys::{PublicKey, SigningKey};
+pub use oracles::trace::can_be_mended;
 pub use oracles::{Evidence, Finding};
 pub use plan::Phase;
+pub use state::{FOLDER as STATE_FOLDER, make_folder as make_state_folder};
 pub use task::{Supplied, Task, TaskError};
 pub use text::write_report;
 pub use upheld_completion::{

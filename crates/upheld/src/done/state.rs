@@ -12,7 +12,7 @@ use upheld_model::Text;
 use super::oracles::Finding;
 use super::oracles::tree::Snapshot;
 
-pub(crate) const FOLDER: &str = ".upheld";
+pub const FOLDER: &str = ".upheld";
 
 #[derive(Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +32,12 @@ pub(crate) fn path(folder: &Path, task: Option<&str>) -> PathBuf {
     folder.join(FOLDER).join(format!("task{suffix}.json"))
 }
 
+/// Makes the folder, and keeps it out of version control.
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    let ignore = folder.join(".gitignore");
+    if ignore.exists() { Ok(()) } else { fs::create_dir_all(folder).and_then(|()| fs::write(ignore, "*\n")) }
+}
+
 impl State {
     pub(crate) fn read(path: &Path) -> io::Result<Option<Self>> {
         match fs::read(path) {
@@ -44,10 +50,7 @@ impl State {
     /// A reader sees all of the state or none, and of two writers, one fails.
     pub(crate) fn write(&self, path: &Path) -> io::Result<()> {
         let folder = path.parent().unwrap_or(path);
-        fs::create_dir_all(folder)?;
-        if !folder.join(".gitignore").exists() {
-            fs::write(folder.join(".gitignore"), "*\n")?;
-        }
+        make_folder(folder)?;
         let file = tempfile::NamedTempFile::new_in(folder)?;
         {
             let mut out = BufWriter::new(file.as_file());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use upheld_completion::{EVALUATOR_RELEASE, evaluate};
@@ -67,6 +68,14 @@ impl<'a> Task<'a> {
 
     pub fn has_begun(&self) -> bool {
         self.state.exists()
+    }
+
+    /// How long all its commands together may take.
+    pub fn longest_wait(&self) -> Duration {
+        self.plan.predicates.iter().fold(Duration::ZERO, |sum, predicate| match &predicate.oracle {
+            Oracle::Command(line) => sum.saturating_add(line.timeout),
+            _ => sum,
+        })
     }
 
     /// Judges the preconditions. If they hold, it pins the specification and records the baselines.

@@ -151,7 +151,7 @@ impl<'a> Trace<'a> {
 
 /// A call cannot be taken back, nor money unspent, nor a lost part of a trace recorded. A missing call can still be
 /// made, and records can be changed.
-fn can_be_mended(rule: &Rule, result: &RuleResult) -> bool {
+pub fn can_be_mended(rule: &Rule, result: &RuleResult) -> bool {
     match (result.status, rule.statement.kind().name) {
         (Status::Pass | Status::SoftFail, _) => true,
         (Status::NotEvaluated, _) | (_, "cost_under" | "tokens_under") => false,

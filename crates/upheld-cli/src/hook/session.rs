@@ -1,0 +1,153 @@
+//! One session of an agent, which is one run and one task.
+
+use std::fs;
+use std::path::PathBuf;
+
+use upheld::done::{self, Supplied, Task, TaskError, sha256_hex};
+use upheld::guard::{Action, Answer, Decision, Ending, Guard, Ledger, Mode, Options, Proposal};
+use upheld::model::text::safe;
+use upheld::{Contract, Palette};
+
+use super::event::Happening;
+use super::protected::Protected;
+use super::{Event, Flags, HookError, Reply, about, stop};
+
+const APPROVER: &str = "the user, at the host's prompt";
+
+pub(super) struct Session<'a> {
+    pub(super) flags: &'a Flags,
+    pub(super) contract: &'a Contract,
+    pub(super) ledger: String,
+    pub(super) guard: Guard,
+}
+
+impl<'a> Session<'a> {
+    /// Refuses a contract that reads what no hook is told.
+    pub(super) fn open(flags: &'a Flags, contract: &'a Contract, id: &str, can_show: bool) -> Result<Self, HookError> {
+        let named =
+            flags.ledger.clone().or_else(|| std::env::var("UPHELD_LEDGER").ok().filter(|named| !named.is_empty()));
+        let default = || own_folder(flags).map(|folder| folder.join("ledger.db").to_string_lossy().into_owned());
+        let ledger = named.map_or_else(default, Ok)?;
+        let mode = if flags.observe { Mode::Observe } else { Mode::Enforce };
+        let mut options = Options { mode, can_show, ..Options::new(id) };
+        (options.supplies.assistant_messages, options.supplies.turns) = (false, false);
+        let guard = contract.guard(options, Some(Ledger::open(&ledger)?))?;
+
+        let mut hard = contract.rules().iter().filter(|rule| !rule.soft);
+        let spender = hard.find(|rule| matches!(rule.statement.kind().name, "tokens_under" | "cost_under"));
+        let budget = guard.policy().budget;
+        let limit =
+            budget.model_calls.map(|_| "max_model_calls").or(budget.cost_microunits.map(|_| "max_cost_microunits"));
+        let unjudged =
+            spender.map(|rule| format!("rule `{}`", safe(&rule.id))).or(limit.map(|key| format!("budget `{key}`")));
+        match unjudged {
+            Some(what) => {
+                Err(HookError::Refused(format!("the {what} cannot be enforced here: it reads the model's usage")))
+            }
+            None => Ok(Self { flags, contract, ledger, guard }),
+        }
+    }
+
+    pub(super) fn hear(&mut self, event: &Event) -> Result<Reply, HookError> {
+        if let Some(folder) = &event.folder {
+            self.guard.locate(folder)?;
+        }
+        match &event.happening {
+            Happening::Start => self.begin(),
+            // Some hosts hand our own reason back as if the user had typed it.
+            Happening::Prompt(text) if text.starts_with(stop::HOLDING) => Ok(Reply::NoObjection),
+            Happening::Prompt(text) => self.guard.user(text).map_err(HookError::from).and_then(|()| self.begin()),
+            Happening::Before(proposal) => {
+                let begun = self.begin()?;
+                self.before(proposal, event)
+                    .map(|reply| if matches!(reply, Reply::NoObjection) { begun } else { reply })
+            }
+            Happening::After(proposal, ending) => self.after(proposal, ending.as_ref()).map(|()| Reply::NoObjection),
+            Happening::Stop { was_held, output } => stop::judge(self, *was_held, output),
+        }
+    }
+
+    pub(super) fn task(&self) -> Option<Task<'a>> {
+        Task::new(self.contract, Some(self.guard.run())).ok()
+    }
+
+    /// Where a small fact about this session waits for a later process.
+    pub(super) fn note(&self, kind: &str, subject: &str) -> PathBuf {
+        let digest = sha256_hex(format!("{}\n{subject}", self.guard.run()).as_bytes());
+        self.flags.folder().join(done::STATE_FOLDER).join(format!("{kind}-{digest}"))
+    }
+
+    pub(super) fn write_note(&self, kind: &str, subject: &str, text: &str) -> Result<(), HookError> {
+        let path = own_folder(self.flags).map(|_| self.note(kind, subject))?;
+        fs::write(&path, text).map_err(about(&path))
+    }
+
+    /// It is tried once, and only before work: a later baseline would hide what the agent had changed.
+    fn begin(&self) -> Result<Reply, HookError> {
+        let is_due = |task: &Task<'_>| !task.has_begun() && !self.note(stop::UNBEGUN, "").exists();
+        match self.task().filter(is_due).map(|task| task.begin(false, &Supplied::new())) {
+            Some(Ok(beginning)) if !beginning.has_begun => {
+                let message = stop::written("upheld: the task cannot be judged.", |out| {
+                    beginning.write_text(Palette::PLAIN, out)
+                });
+                self.write_note(stop::UNBEGUN, "", &message).map(|()| Reply::Tell(message))
+            }
+            None | Some(Ok(_) | Err(TaskError::AlreadyBegun)) => Ok(Reply::NoObjection),
+            Some(Err(why)) => Err(why.into()),
+        }
+    }
+
+    fn before(&mut self, proposal: &Proposal, event: &Event) -> Result<Reply, HookError> {
+        if !self.flags.observe
+            && let Some(what) = Protected::of(self).named_by(proposal, event.folder.as_deref())
+        {
+            let why =
+                format!("it names {what}, which is part of what holds you to the contract. Leave that to the user.");
+            return Ok(Reply::Deny(Decision::denial(why).reason));
+        }
+        let decision = self.guard.before(proposal);
+        let is_asked = event.can_ask && is_in_band(&decision);
+        Ok(match (decision.action, decision.preview) {
+            (Action::Allow, Some(preview)) => Reply::Tell(format!("upheld: about to run {preview}")),
+            (Action::Allow, None) if decision.call.is_none() => return Err(HookError::Refused(decision.reason)),
+            (Action::Allow, None) => Reply::NoObjection,
+            (Action::Ask, Some(preview)) if is_asked => {
+                self.write_note("asked", host_id(proposal), "")?;
+                Reply::Ask(preview)
+            }
+            (Action::Ask | Action::Deny, _) => Reply::Deny(decision.reason),
+        })
+    }
+
+    fn after(&mut self, proposal: &Proposal, ending: Option<&Ending>) -> Result<(), HookError> {
+        if self.guard.after_host(host_id(proposal), ending)? {
+            return Ok(());
+        }
+        // The call may also have run because the hook timed out, so only one that we asked about counts as approved.
+        let was_asked = fs::remove_file(self.note("asked", host_id(proposal))).is_ok();
+        let Some(ending) = ending else { return Ok(()) };
+        // Proposed afresh, since the first request may have expired while the person thought or the tool ran.
+        let again = was_asked.then(|| self.guard.before(proposal));
+        if let Some(request) = again.as_ref().filter(|again| is_in_band(again)).and_then(|again| again.call) {
+            self.guard.answer(request, &Answer { approves: true, by: APPROVER.into(), out_of_band: false })?;
+        }
+        let has_run = || self.guard.before(&Proposal { has_run: true, ..proposal.clone() });
+        let Decision { call, reason, .. } = again.filter(Decision::is_allowed).unwrap_or_else(has_run);
+        Ok(self.guard.after(call.ok_or(HookError::Refused(reason))?, ending)?)
+    }
+}
+
+/// Whether the one person at the host's prompt could approve the call.
+fn is_in_band(decision: &Decision) -> bool {
+    decision.needs.as_ref().is_some_and(|needs| needs.approvers <= 1 && !needs.is_out_of_band)
+}
+
+fn host_id(proposal: &Proposal) -> &str {
+    proposal.host_id.as_deref().unwrap_or_default()
+}
+
+fn own_folder(flags: &Flags) -> Result<PathBuf, HookError> {
+    let folder = flags.folder().join(done::STATE_FOLDER);
+    done::make_state_folder(&folder).map_err(about(&folder))?;
+    Ok(folder)
+}
