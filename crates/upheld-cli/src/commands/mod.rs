@@ -4,8 +4,8 @@ pub(crate) mod aoc;
 pub(crate) mod approvals;
 pub(crate) mod check;
 pub(crate) mod done;
-pub(crate) mod ledger;
 pub(crate) mod hook;
+pub(crate) mod ledger;
 pub(crate) mod lint;
 pub(crate) mod show;
 

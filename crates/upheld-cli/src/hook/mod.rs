@@ -14,7 +14,7 @@ use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use upheld::done::TaskError;
+use upheld::done::{STATE_FOLDER, TaskError};
 use upheld::guard::GuardError;
 use upheld::model::{json, limits};
 use upheld::{Palette, Verdict};
@@ -114,8 +114,8 @@ impl Flags {
         crate::flags::ContractFlags::default().load(Some(&self.contract))
     }
 
-    fn folder(&self) -> &Path {
-        self.contract.parent().unwrap_or(Path::new(""))
+    fn own_folder(&self) -> PathBuf {
+        self.contract.with_file_name(STATE_FOLDER)
     }
 }
 

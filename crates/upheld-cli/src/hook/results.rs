@@ -7,6 +7,7 @@ use super::hosts::is_set;
 
 const MCP_RESULT: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
 const TEXT_BLOCK: [&str; 4] = ["type", "text", "annotations", "_meta"];
+const OTHER_BLOCKS: [&str; 4] = ["image", "audio", "resource", "resource_link"];
 
 /// `outcome` stands unless the response says that it is an error.
 pub(super) fn ending(response: Option<&Value>, outcome: Outcome) -> Ending {
@@ -23,13 +24,14 @@ pub(super) fn ending(response: Option<&Value>, outcome: Outcome) -> Ending {
     }
 }
 
-/// A string, or the text of blocks that hold nothing else.
+/// A string, or the text in a list of content blocks.
 pub(super) fn text_of(content: &Value) -> Option<Text> {
-    let blocks =
-        content.one_or_many().iter().map(|block| block.get("text")?.as_str().filter(|_| has_only(block, &TEXT_BLOCK)));
-    let joined =
-        || blocks.collect::<Option<Vec<_>>>().filter(|texts| !texts.is_empty()).map(|texts| texts.join("\n").into());
-    content.as_text().cloned().or_else(joined)
+    let is_other =
+        |block: &&Value| block.get("type").and_then(Value::as_str).is_some_and(|kind| OTHER_BLOCKS.contains(&kind));
+    let blocks = content.one_or_many().iter().filter(|block| !is_other(block));
+    let texts: Option<Vec<_>> =
+        blocks.map(|block| block.get("text")?.as_str().filter(|_| has_only(block, &TEXT_BLOCK))).collect();
+    content.as_text().cloned().or_else(|| texts.filter(|texts| !texts.is_empty()).map(|texts| texts.join("\n").into()))
 }
 
 /// The outcome of a command whose response has a member for its exit code.

@@ -1,7 +1,7 @@
 //! One session of an agent, which is one run and one task.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use upheld::done::{self, Supplied, Task, TaskError, sha256_hex};
 use upheld::guard::{Action, Answer, Decision, Ending, Guard, Ledger, Mode, Options, Proposal};
@@ -24,10 +24,10 @@ pub(super) struct Session<'a> {
 impl<'a> Session<'a> {
     /// Refuses a contract that reads what no hook is told.
     pub(super) fn open(flags: &'a Flags, contract: &'a Contract, id: &str, can_show: bool) -> Result<Self, HookError> {
-        let named =
-            flags.ledger.clone().or_else(|| std::env::var("UPHELD_LEDGER").ok().filter(|named| !named.is_empty()));
-        let default = || own_folder(flags).map(|folder| folder.join("ledger.db").to_string_lossy().into_owned());
-        let ledger = named.map_or_else(default, Ok)?;
+        let ledger = flags.ledger.clone().unwrap_or_else(|| upheld::ledger::default_location(&flags.contract));
+        if Path::new(&ledger).starts_with(flags.own_folder()) {
+            make_own_folder(flags)?;
+        }
         let mode = if flags.observe { Mode::Observe } else { Mode::Enforce };
         let mut options = Options { mode, can_show, ..Options::new(id) };
         (options.supplies.assistant_messages, options.supplies.turns) = (false, false);
@@ -74,11 +74,11 @@ impl<'a> Session<'a> {
     /// Where a small fact about this session waits for a later process.
     pub(super) fn note(&self, kind: &str, subject: &str) -> PathBuf {
         let digest = sha256_hex(format!("{}\n{subject}", self.guard.run()).as_bytes());
-        self.flags.folder().join(done::STATE_FOLDER).join(format!("{kind}-{digest}"))
+        self.flags.own_folder().join(format!("{kind}-{digest}"))
     }
 
     pub(super) fn write_note(&self, kind: &str, subject: &str, text: &str) -> Result<(), HookError> {
-        let path = own_folder(self.flags).map(|_| self.note(kind, subject))?;
+        let path = make_own_folder(self.flags).map(|()| self.note(kind, subject))?;
         fs::write(&path, text).map_err(about(&path))
     }
 
@@ -146,8 +146,7 @@ fn host_id(proposal: &Proposal) -> &str {
     proposal.host_id.as_deref().unwrap_or_default()
 }
 
-fn own_folder(flags: &Flags) -> Result<PathBuf, HookError> {
-    let folder = flags.folder().join(done::STATE_FOLDER);
-    done::make_state_folder(&folder).map_err(about(&folder))?;
-    Ok(folder)
+fn make_own_folder(flags: &Flags) -> Result<(), HookError> {
+    let folder = flags.own_folder();
+    done::make_state_folder(&folder).map_err(about(&folder))
 }

@@ -41,7 +41,7 @@ pub(super) fn judge(session: &mut Session<'_>, was_held: bool, output: &Payload)
 }
 
 fn of_task(session: &Session<'_>, task: &Task<'_>) -> Result<Option<Shortfall>, HookError> {
-    let trace = Source::Path(session.ledger.clone().into());
+    let trace = Source::Ledger { location: session.ledger.clone(), run: Some(session.guard.run().into()) };
     let completion = task.check(&[trace], Input::default(), &Supplied::new())?;
     Ok((completion.report.verdict != Verdict::Complete).then(|| Shortfall {
         checklist: written("", |out| completion.write_text(Palette::PLAIN, out)),

@@ -117,7 +117,7 @@ impl<'a> Agent<'a> {
     #[track_caller]
     pub(super) fn make(&self, call: &Value, result: Value) {
         assert_eq!(self.denial(call), None, "{}", self.host);
-        let blocks = json!([{"type": "text", "text": result.to_string()}]);
+        let blocks = json!([{"type": "text", "text": result.to_string()}, {"type": "image", "data": ""}]);
         let response = match self.host {
             "claude-code" => blocks,
             "gemini" => {

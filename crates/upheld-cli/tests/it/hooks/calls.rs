@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::agent::{Agent, HOSTS, ONCE, merged, project, root};
-use crate::program::repository;
+use crate::program::{finish, repository};
 
 const ASKS: &str = r#"rules:
   - {id: small, on_violation: ask, check: 'tool_arg_satisfies("issue_refund", "amount_cents", "lte", 100)'}
@@ -130,7 +130,11 @@ fn where_nobody_can_be_asked_the_call_is_denied() {
     }
     let folder = project("rules: [{tool: issue_refund, require: approval.approvers >= 1 && approval.out_of_band}]");
     let agent = Agent::new(&folder, "claude-code");
-    assert!(agent.denial(&refund(&agent, 1)).unwrap().contains("needs the approval"));
+    let reason = agent.denial(&refund(&agent, 1)).unwrap();
+    let request = reason.split('`').find(|part| part.starts_with("s-1:")).unwrap();
+    let mut approve = folder.command(&["approvals", "approve", request, "--by", "lead"]);
+    finish(approve.env_remove("UPHELD_LEDGER"), b"").exits(0);
+    assert_eq!([(); 2].map(|()| agent.denial(&refund(&agent, 1)).is_some()), [false, true]);
 }
 
 #[test]
