@@ -4,6 +4,7 @@ mod commands;
 mod flags;
 mod hook;
 mod progress;
+mod proxy;
 mod terminal;
 
 use std::ffi::OsString;
@@ -52,6 +53,8 @@ enum Command {
     /// Hold a coding agent to a contract: answer one hook event on standard input
     #[command(after_help = commands::hook::EXIT_CODES)]
     Hook(commands::hook::Args),
+    /// Stand between an MCP client and its server, and deny the calls that would break a contract
+    Proxy(commands::proxy::Args),
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
@@ -72,6 +75,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Done(command) => commands::done::run(&command),
         Command::Approvals(command) => commands::approvals::run(&command).map(Verdict::exit_code),
         Command::Ledger(command) => commands::ledger::run(&command).map(Verdict::exit_code),
+        Command::Proxy(args) => commands::proxy::run(&args),
         Command::Aoc(command) => commands::aoc::run(&command).map(Verdict::exit_code),
     };
     outcome.unwrap_or_else(|failure| {

@@ -6,6 +6,12 @@ pub const DOCUMENT_BYTES: usize = 256 << 20;
 /// Bytes in a contract file or a statement.
 pub const CONTRACT_BYTES: usize = 4 << 20;
 
+/// Bytes in one message that passes through the proxy.
+pub const MESSAGE_BYTES: usize = 64 << 20;
+
+/// Calls that wait in the proxy for an answer from its client's user.
+pub const OPEN_QUESTIONS: usize = 1_024;
+
 /// Lists and maps inside one another, in a value that is read.
 pub const NESTING: usize = 128;
 

@@ -7,6 +7,7 @@ pub(crate) mod done;
 pub(crate) mod hook;
 pub(crate) mod ledger;
 pub(crate) mod lint;
+pub(crate) mod proxy;
 pub(crate) mod show;
 
 use std::io;
@@ -28,6 +29,8 @@ pub(crate) enum Failure {
     InLedger { name: String, error: upheld::guard::GuardError },
     #[error(transparent)]
     Hook(#[from] crate::hook::HookError),
+    #[error(transparent)]
+    Proxy(io::Error),
     #[error("cannot export: {0}")]
     Export(String),
     #[error("cannot import {0}")]
@@ -37,6 +40,8 @@ pub(crate) enum Failure {
     File(io::Error),
     #[error(transparent)]
     Task(#[from] upheld::done::TaskError),
+    #[error(transparent)]
+    Guard(#[from] upheld::guard::GuardError),
     #[error("cannot write the output: {0}")]
     Write(#[from] io::Error),
 }

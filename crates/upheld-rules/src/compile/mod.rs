@@ -48,6 +48,7 @@ pub struct RuleSet {
     /// What a session has found, with the position of each rule.
     pub(crate) found: Log<(usize, Findings)>,
     needs: Needs,
+    named: NameSet,
 }
 
 #[derive(Debug)]
@@ -95,6 +96,11 @@ impl RuleSet {
     /// The parts of a run that these rules read.
     pub fn needs(&self) -> &Needs {
         &self.needs
+    }
+
+    /// The tools that the contract spells out, other than in its `tools` section.
+    pub fn named_tools(&self) -> &NameSet {
+        &self.named
     }
 
     /// Applies `failed_when` and `refused_when` to a run's calls, to show them as the rules saw them.
@@ -202,6 +208,7 @@ impl Builder {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
             result_reads.add_condition(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns()));
         }
+        let named = mentioned.clone();
         mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &self.rules);
         RuleSet {
@@ -211,6 +218,7 @@ impl Builder {
             result_reads,
             foresees_results,
             found: Log::new(&mut slots, false),
+            named,
             needs,
         }
     }
