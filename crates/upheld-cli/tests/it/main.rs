@@ -17,6 +17,7 @@ mod incidents;
 mod lint;
 mod policies;
 mod program;
+mod proxy;
 mod saved_differently;
 mod show;
 mod tasks;

@@ -88,6 +88,7 @@ fn upstream(url: &Uri) -> io::Result<Upstream> {
         let client = builder.build(connector);
         return Ok(Box::new(move |request| client.request(request)));
     }
+    #[expect(deprecated, reason = "its successor only adds a choice of provider, and one is built")]
     let secure = HttpsConnectorBuilder::new().with_native_roots()?.https_only().enable_http1();
     let client = builder.build(secure.wrap_connector(connector));
     Ok(Box::new(move |request| client.request(request)))
