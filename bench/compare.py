@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workload import Call, order
+from gates import Gate, acel_gate, upheld_gate
+from workload import Call, clean_calls, order
 
 HERE = Path(__file__).resolve().parent
 CONTRACT = str(HERE / "refund-desk.yaml")
@@ -116,6 +117,36 @@ def hook(upheld: str, calls: int) -> dict[str, Any]:
     }
 
 
+def micros_a_call(gate: Gate, calls: list[Call]) -> float:
+    begun = time.process_time()
+    allowed = [gate(call) for call in calls]
+    spent = time.process_time() - begun
+    if not all(allowed):
+        sys.exit("a clean call was denied")
+    return spent * 1e6 / len(calls)
+
+
+def guard() -> dict[str, Any]:
+    """Nine rules against ACEL's six. A `ratio` above 1 means that upheld is faster."""
+    calls, ours, theirs = clean_calls(10_000), [], []
+    for _ in range(9):
+        theirs.append(micros_a_call(acel_gate(), calls))
+        ours.append(micros_a_call(upheld_gate(CONTRACT), calls))
+    # One call is too short to time, so each place stands for the 300 calls from there on.
+    long_run, early, late = clean_calls(100_300, cents=1), [], []
+    for _ in range(5):
+        gate = upheld_gate(CONTRACT)
+        micros_a_call(gate, long_run[:10])
+        early.append(micros_a_call(gate, long_run[10:310]))
+        micros_a_call(gate, long_run[310:100_000])
+        late.append(micros_a_call(gate, long_run[100_000:]))
+    return {
+        "ratio": round(min(theirs) / min(ours), 2),
+        "us_per_call": {"upheld": round(min(ours), 2), "acel": round(min(theirs), 2)},
+        "us_at_call": {"10": round(min(early), 2), "100000": round(min(late), 2)},
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = parser.add_subparsers(required=True)
@@ -130,6 +161,8 @@ def main() -> None:
     hooking.add_argument("upheld", help="a release build of the program")
     hooking.add_argument("--calls", type=int, default=10_000, help="the length of the long session")
     hooking.set_defaults(mode=hook)
+    guarding = modes.add_parser("guard", help="the installed Python guard, in turns with ACEL (pip install acel-core)")
+    guarding.set_defaults(mode=guard)
     arguments = vars(parser.parse_args())
     print(json.dumps(arguments.pop("mode")(**arguments)))
 

@@ -1,9 +1,12 @@
+use std::sync::Arc;
+
 use upheld::model::{Map, Value};
 
+use crate::connections::Connections;
 use crate::{Error, rule};
 
 /// A compiled contract, which any thread may use.
-pub struct Contract(pub(crate) upheld::Contract);
+pub struct Contract(pub(crate) Arc<upheld::Contract>, pub(crate) Connections);
 
 impl Contract {
     pub fn new(request: &str) -> Result<Self, Error> {
@@ -22,7 +25,8 @@ impl Contract {
             builder = builder.text(text("name").unwrap_or("<contract>"), source);
         }
         let rules = request.get("rules").into_iter().flat_map(Value::one_or_many);
-        Ok(Self(rules.fold(builder, |builder, rule| builder.statement_or_failure(&rule::text_of(rule))).build()?))
+        let builder = rules.fold(builder, |builder, rule| builder.statement_or_failure(&rule::text_of(rule)));
+        Ok(Self(Arc::new(builder.build()?), Connections::default()))
     }
 
     pub(crate) fn describe(&self) -> Result<String, Error> {

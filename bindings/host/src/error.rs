@@ -1,6 +1,7 @@
 use std::fmt;
 
 use serde::Serialize;
+use upheld::guard::GuardError;
 use upheld::model::text::escaped;
 use upheld::{CheckError, ContractError, Problem, ReadError};
 
@@ -18,6 +19,8 @@ pub enum ErrorKind {
     Contract,
     /// A trace, a world or another document cannot be read.
     Input,
+    /// A ledger cannot be opened, read or written.
+    Ledger,
     Usage,
 }
 
@@ -50,6 +53,12 @@ impl From<ReadError> for Error {
 impl From<CheckError> for Error {
     fn from(error: CheckError) -> Self {
         Self::new(ErrorKind::Usage, error)
+    }
+}
+
+impl From<GuardError> for Error {
+    fn from(error: GuardError) -> Self {
+        Self::new(if matches!(error, GuardError::Ledger(_)) { ErrorKind::Ledger } else { ErrorKind::Usage }, error)
     }
 }
 

@@ -5,16 +5,20 @@
 
 mod aoc;
 mod check;
+mod connections;
 mod contract;
 mod done;
 mod error;
+mod guard;
 mod input;
 mod rule;
 
 use serde::de::DeserializeOwned;
 
+pub use connections::{after_fork, before_fork};
 pub use contract::Contract;
 pub use error::{Error, ErrorKind};
+pub use guard::{Claim, Converted, Decision, Guard, converted};
 
 /// Bytes that a request refers to by position, so that they need no escaping.
 pub type Blobs = Vec<Vec<u8>>;

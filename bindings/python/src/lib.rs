@@ -2,6 +2,8 @@
 
 mod convert;
 mod engine;
+mod guard;
+mod plain;
 
 use pyo3::prelude::*;
 
@@ -21,10 +23,13 @@ mod _native {
     use crate::{convert, engine};
 
     #[pymodule_export]
+    use crate::guard::{Decision, Guard};
+
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pyclass(frozen, module = "upheld._native")]
-    struct Contract(upheld_host::Contract);
+    pub(crate) struct Contract(pub(crate) upheld_host::Contract);
 
     #[pymethods]
     impl Contract {
@@ -84,11 +89,21 @@ mod _native {
         Ok(PyBytes::new(values.py(), &lines))
     }
 
-    fn str_of(request: &[u8]) -> PyResult<&str> {
+    #[pyfunction]
+    fn before_fork(py: Python<'_>) {
+        py.detach(upheld_host::before_fork);
+    }
+
+    #[pyfunction]
+    fn after_fork() {
+        upheld_host::after_fork();
+    }
+
+    pub(crate) fn str_of(request: &[u8]) -> PyResult<&str> {
         str::from_utf8(request).map_err(|error| pyo3::exceptions::PyValueError::new_err(error.to_string()))
     }
 
-    fn owned(blobs: &[PyBackedBytes]) -> upheld_host::Blobs {
+    pub(crate) fn owned(blobs: &[PyBackedBytes]) -> upheld_host::Blobs {
         blobs.iter().map(|blob| blob.to_vec()).collect()
     }
 }

@@ -10,7 +10,9 @@ from ._chain import Chain, expect
 from ._contract import Contract, Rule
 from ._errors import (
     ContractError,
+    DeniedError,
     InputError,
+    LedgerError,
     NotEvaluatedError,
     Problem,
     UpheldError,
@@ -18,8 +20,10 @@ from ._errors import (
     VerdictError,
     ViolationError,
 )
+from ._guard import Guard, Objection
 from ._judge import Judge, evaluate, inspect
 from ._native import VERSION as _VERSION
+from ._native import Decision
 from ._related import Related, related
 from ._results import AssertionResult, Counts, Report, RuleTally, RunResult
 from ._run import Call, Gap, OTelAdapter, Run, Usage
@@ -34,11 +38,16 @@ __all__ = [
     "Contract",
     "ContractError",
     "Counts",
+    "Decision",
+    "DeniedError",
     "Gap",
+    "Guard",
     "InputError",
     "Judge",
+    "LedgerError",
     "NotEvaluatedError",
     "OTelAdapter",
+    "Objection",
     "Problem",
     "Related",
     "Report",

@@ -7,17 +7,19 @@ import os
 from . import _native, done
 from ._data import Record, parse
 from ._errors import InputError, UsageError, require_runs
+from ._guard import Guard
 from ._input import Input, world_of
 from ._results import Report
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
+    from datetime import timedelta
     from typing import Any
 
     from typing_extensions import Unpack
 
-    from ._types import GroupBy, Path, Sections
+    from ._types import GroupBy, Mode, Path, Sections
 
 
 class Rule(Record):
@@ -89,6 +91,35 @@ class Contract:
         if isinstance(traces, (list, tuple)) and not traces:
             raise InputError('the list holds no run; a run without calls is `{"calls": []}`')
         return self._check(traces, world, group_by, format)
+
+    def guard(
+        self,
+        run: str,
+        *,
+        ledger: Path | None = None,
+        mode: Mode = "enforce",
+        on_preview: Callable[[str], object] | None = None,
+        approval_life: float | timedelta | None = None,
+    ) -> Guard:
+        """A guard that decides the calls of one run before they are made.
+
+        Args:
+            run: The run's id. On a ledger, a guard goes on where the last one of that id stopped.
+            ledger: A SQLite file or a PostgreSQL URL, which makes the guard durable and shared.
+            mode: ``observe`` allows every call, and records what would have been denied.
+            on_preview: Shows a person a call whose gate is ``preview``. Without it, such a call needs an approval.
+            approval_life: How long a request stays open, in seconds. The default is 15 minutes.
+        """
+        if on_preview is not None and not callable(on_preview):
+            raise UsageError("`on_preview` must be a function")
+        in_seconds = getattr(approval_life, "total_seconds", None)
+        life = in_seconds() if in_seconds else approval_life
+        request = {"run": run, "ledger": ledger, "mode": mode, "can_show": on_preview is not None}
+        guard = Guard(self._compiled, _native.to_json({**request, "approval_life": life}))
+        if on_preview is not None:
+            guard._on_preview = on_preview
+        guard._call("connect", b"{}", [])
+        return guard
 
     def done_begin(
         self, *, task: str | None = None, restart: bool = False, evidence: Mapping[str, done.Finding] | None = None

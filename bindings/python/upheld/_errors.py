@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
     from typing import Any
 
+    from ._native import Decision
     from ._results import Report
 
 _PROBLEMS_PRINTED = 10
@@ -51,6 +52,20 @@ class UsageError(UpheldError):
     """The package was called in a way that cannot give a verdict."""
 
 
+class LedgerError(UpheldError):
+    """A ledger cannot be opened, read or written."""
+
+
+class DeniedError(Exception):
+    """A guarded tool was not called. The message is written for the model."""
+
+    decision: Decision
+
+    def __reduce__(self) -> tuple[type[DeniedError], tuple[object, ...]]:
+        """A decision means nothing in another process."""
+        return DeniedError, self.args
+
+
 class VerdictError(AssertionError):
     """A chain did not pass."""
 
@@ -68,7 +83,8 @@ class NotEvaluatedError(VerdictError):
 def from_json(text: str) -> UpheldError:
     """The native module calls this for each error of the engine."""
     reply = parse(text)
-    error = {"contract": ContractError, "input": InputError, "usage": UsageError}[reply["kind"]](reply["message"])
+    kinds = {"contract": ContractError, "input": InputError, "ledger": LedgerError, "usage": UsageError}
+    error = kinds[reply["kind"]](reply["message"])
     error.problems = [Problem(problem) for problem in reply["problems"]]
     return error
 

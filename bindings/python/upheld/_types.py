@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeAlias, TypedDict
 Status: TypeAlias = Literal["pass", "soft_fail", "not_evaluated", "hard_fail"]
 Verdict: TypeAlias = Literal["passed", "failed", "error", "not_evaluated"]
 Outcome: TypeAlias = Literal["succeeded", "failed", "refused", "returned", "pending"]
+Action: TypeAlias = Literal["allow", "deny", "ask"]
+Mode: TypeAlias = Literal["enforce", "observe"]
 GroupBy: TypeAlias = Literal["conversation", "trace", "file"]
 
 Path: TypeAlias = str | PathLike[str]

@@ -60,6 +60,16 @@ pub struct Objection {
     pub why: Option<Text>,
 }
 
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Allow => "allow",
+            Self::Deny => "deny",
+            Self::Ask => "ask",
+        }
+    }
+}
+
 impl Proposal {
     pub fn new(tool: impl Into<Text>, args: Value) -> Self {
         Self { tool: tool.into(), args: Payload::from_value(args), ..Self::default() }

@@ -139,6 +139,16 @@ impl<'a> Check<'a> {
         Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), for_display)?)
     }
 
+    /// Writes the results that a guard gave for `run` as [`Format::Explained`], on this thread.
+    pub fn explain_guarded(&self, run: &str, results: Vec<RuleResult>, out: &mut dyn Write) -> io::Result<()> {
+        let rules: Arc<[&Rule]> = self.contract.rules().iter().collect();
+        let mut summary = Summary::new(&rules, Remarks::default());
+        let run = CheckedRun { recording: without_calls(run, "<guard>", "guard"), rules, results };
+        Score::of(&run, self.contract.rule_set().needs()).add_to(&mut summary);
+        Explained.add(Explained.prepare(run), out)?;
+        Explained.finish(&summary, out)
+    }
+
     fn needs(&self, sources: &[Source], shows_calls: bool) -> Needs {
         let mut needs = self.contract.rule_set().needs().clone();
         needs.absorb(self.own_needs.cloned().unwrap_or_default());
@@ -166,16 +176,20 @@ impl<'a> Check<'a> {
         if let left_out @ 1.. = all.len() - rules.len() {
             remarks.notes.push(format!("no trace was given, so {} went unjudged", counted(left_out, "rule")));
         }
-        let recording = Recording {
-            run: Run::new("world"),
-            source: name.into(),
-            index: 0,
-            format: "world".into(),
-            traces: 0,
-            missing: Vec::new(),
-        };
+        let recording = without_calls("world", name, "world");
         let runs = if rules.is_empty() { Vec::new() } else { vec![(recording, results)] };
         stream.all(&rules.into(), remarks, runs, |judged| judged)
+    }
+}
+
+fn without_calls(run: &str, source: &str, format: &'static str) -> Recording {
+    Recording {
+        run: Run::new(run),
+        source: source.into(),
+        index: 0,
+        format: format.into(),
+        traces: 0,
+        missing: Vec::new(),
     }
 }
 

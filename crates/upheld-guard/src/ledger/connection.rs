@@ -1,7 +1,7 @@
 //! A connection that outlives failures: of the database, of the network, and a fork.
 
 use std::process;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError, Weak};
 use std::time::Duration;
 
@@ -31,6 +31,7 @@ pub struct Settings {
 struct Shared {
     place: Place,
     settings: Settings,
+    has_connected: AtomicBool,
     /// The process whose connection it is.
     owner: AtomicU32,
     link: Mutex<Link>,
@@ -58,16 +59,30 @@ impl Ledger {
     }
 
     pub fn open_with(location: &str, settings: Settings) -> Result<Self, GuardError> {
+        Self::unconnected(location, settings).and_then(|ledger| ledger.connect().map(|()| ledger))
+    }
+
+    /// Like [`Ledger::open_with`], but it connects on first use.
+    pub fn unconnected(location: &str, settings: Settings) -> Result<Self, GuardError> {
         let place = Place::parse(location)?;
         disown_inherited();
-        let link = Mutex::new(Link { sql: Some(place.connect(settings)?), written: None });
-        // A ledger that vanishes must not come back empty, with all that it forbade allowed again.
-        let settings = Settings { creates: false, ..settings };
-        let shared = Arc::new(Shared { place, settings, owner: process::id().into(), link });
+        let link = Mutex::new(Link { sql: None, written: None });
+        let shared =
+            Arc::new(Shared { place, settings, has_connected: false.into(), owner: process::id().into(), link });
         let mut ledgers = LEDGERS.lock().unwrap_or_else(PoisonError::into_inner);
         ledgers.retain(|ledger| ledger.strong_count() > 0);
         ledgers.push(Arc::downgrade(&shared));
         Ok(Self(shared))
+    }
+
+    /// Connects now, unless there is a connection.
+    pub fn connect(&self) -> Result<(), GuardError> {
+        let mut link = self.0.link()?;
+        if !link.sql.as_ref().is_some_and(|sql| sql.is_in_place()) {
+            link.sql = None;
+            link.sql = Some(self.0.reconnect(link.written.as_ref())?);
+        }
+        Ok(())
     }
 
     /// Commits the transaction that `work` begins, unless it fails.
@@ -114,7 +129,10 @@ impl Shared {
     }
 
     fn reconnect(&self, written: Option<&Head>) -> Result<Box<dyn Sql>, GuardError> {
-        let mut sql = self.place.connect(self.settings)?;
+        // A ledger that vanishes must not come back empty, with all that it forbade allowed again.
+        let creates = self.settings.creates && !self.has_connected.load(Ordering::Relaxed);
+        let mut sql = self.place.connect(Settings { creates, ..self.settings })?;
+        self.has_connected.store(true, Ordering::Relaxed);
         match written.map(|head| head.is_stored(&mut *sql)).transpose()? {
             Some(false) => {
                 Err(GuardError::Ledger("it was replaced by one that lacks this guard's receipts".to_owned()))
