@@ -1,6 +1,5 @@
 //! The host surface as a Node addon. `ts/native.ts` is its only caller.
 
-use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -38,16 +37,44 @@ impl Contract {
 
     #[napi]
     pub fn call_async(&self, operation: String, request: String, blobs: Vec<Blob>) -> AsyncTask<Call> {
-        AsyncTask::new(Call { contract: Arc::clone(&self.compiled), operation, request, blobs: owned(blobs) })
+        let (contract, blobs) = (Arc::clone(&self.compiled), owned(blobs));
+        Call::later(move || contract.call(&operation, &request, blobs))
+    }
+
+    #[napi]
+    pub fn guard(&self, request: String) -> Result<Guard> {
+        guarded(|| upheld_host::Guard::new(&self.compiled, &request)).map(|guard| Guard { shared: Arc::new(guard) })
     }
 }
 
+#[napi]
+pub struct Guard {
+    shared: Arc<upheld_host::Guard>,
+}
+
+#[napi]
+impl Guard {
+    #[napi]
+    pub fn call(&self, operation: String, request: String, blobs: Vec<Blob>) -> Result<String> {
+        guarded(|| self.shared.call(&operation, &request, owned(blobs)))
+    }
+
+    #[napi]
+    pub fn call_async(&self, operation: String, request: String, blobs: Vec<Blob>) -> AsyncTask<Call> {
+        let (guard, blobs) = (Arc::clone(&self.shared), owned(blobs));
+        Call::later(move || guard.call(&operation, &request, blobs))
+    }
+}
+
+type Reply = std::result::Result<String, Error>;
+
 /// A request that is answered off the event loop.
-pub struct Call {
-    contract: Arc<upheld_host::Contract>,
-    operation: String,
-    request: String,
-    blobs: Blobs,
+pub struct Call(Option<Box<dyn FnOnce() -> Reply + Send>>);
+
+impl Call {
+    fn later(work: impl FnOnce() -> Reply + Send + 'static) -> AsyncTask<Self> {
+        AsyncTask::new(Self(Some(Box::new(work))))
+    }
 }
 
 impl Task for Call {
@@ -55,7 +82,7 @@ impl Task for Call {
     type JsValue = String;
 
     fn compute(&mut self) -> Result<String> {
-        guarded(|| self.contract.call(&self.operation, &self.request, take(&mut self.blobs)))
+        guarded(self.0.take().ok_or_else(|| napi::Error::from_reason("the request was answered already"))?)
     }
 
     fn resolve(&mut self, _: Env, reply: String) -> Result<String> {

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 
 import * as done from "./done.js";
 import { attach, InputError, UsageError } from "./errors.js";
+import { Guard, type GuardOptions } from "./guard.js";
 import { inputOf, load, type Loaded, pathOf, type ReadOptions, refuseUnknown, type Traces, type World, worldOf } from "./input.js";
 import { defined, encodeDefined, isBytes } from "./json.js";
 import { type Blob, call, Engine } from "./native.js";
@@ -99,6 +100,11 @@ export class Contract {
   /** @internal */
   checkNow(traces: Traces | undefined, options: CheckOptions): Report {
     return this.#report(this.engine.call("check", ...requestOf(this, traces, options)));
+  }
+
+  /** A guard that decides the calls of one run before they are made. */
+  guard(options: GuardOptions): Guard {
+    return new Guard(this.engine, options);
   }
 
   /** Judges the preconditions of `done`. If they hold, pins the contract and records the baselines. */

@@ -1,3 +1,4 @@
+import type { Decision } from "./guard.js";
 import type { Report } from "./results.js";
 
 /** One fault in a contract. */
@@ -37,6 +38,22 @@ export class InputError extends UpheldError {
 /** The API was called in a way that cannot give a verdict. */
 export class UsageError extends UpheldError {
   override readonly name: string = "UsageError";
+}
+
+/** A ledger cannot be opened, read or written. */
+export class LedgerError extends UpheldError {
+  override readonly name: string = "LedgerError";
+}
+
+/** A guarded tool was not called. The message is written for the model. */
+export class DeniedError extends Error {
+  override readonly name: string = "DeniedError";
+  declare readonly decision: Decision;
+
+  constructor(decision: Decision) {
+    super(decision.reason);
+    attach(this, "decision", decision);
+  }
 }
 
 /** A chain did not pass. */

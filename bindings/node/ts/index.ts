@@ -5,7 +5,9 @@ export { type CheckOptions, Contract, type Rule, type Sections } from "./contrac
 export * as done from "./done.js";
 export {
   ContractError,
+  DeniedError,
   InputError,
+  LedgerError,
   NotEvaluatedError,
   type Problem,
   UpheldError,
@@ -13,6 +15,8 @@ export {
   VerdictError,
   ViolationError,
 } from "./errors.js";
+export { type Action, type Answer, type Decision, type Ending, Guard, type GuardOptions, type Objection, type Turn } from "./guard.js";
+export type { ToolOptions } from "./guarded.js";
 export type { ReadOptions, Traces, World } from "./input.js";
 export type { AssertionResult, Counts, Report, RuleTally, RunResult, Status, Verdict } from "./results.js";
 export type * from "./rules.js";

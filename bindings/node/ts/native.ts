@@ -1,6 +1,6 @@
 // The addon, which is loaded on first use so that importing the package stays quick.
 
-import { ContractError, InputError, type Problem, UpheldError, UsageError } from "./errors.js";
+import { ContractError, InputError, LedgerError, type Problem, UpheldError, UsageError } from "./errors.js";
 
 export type Blob = string | Uint8Array;
 
@@ -11,7 +11,7 @@ interface Compiled {
 
 interface Addon {
   call: Compiled["call"];
-  Contract: new (request: string) => Compiled;
+  Contract: new (request: string) => Compiled & { guard(request: string): Compiled };
 }
 
 let loaded: Addon | undefined;
@@ -31,6 +31,7 @@ function rethrow(error: unknown): never {
   if (!text.startsWith('{"kind"')) throw error;
   const { kind, message, problems } = JSON.parse(text) as { kind: string; message: string; problems: Problem[] };
   if (kind === "contract") throw new ContractError(message, problems);
+  if (kind === "ledger") throw new LedgerError(message);
   throw kind === "input" ? new InputError(message) : new UsageError(message);
 }
 
@@ -46,18 +47,29 @@ export function call(operation: string, request: string, blobs: Blob[] = []): st
   return typed(() => addon().call(operation, request, blobs));
 }
 
-export class Engine implements Compiled {
-  readonly #compiled: Compiled;
+/** A contract or a guard of the addon, whose errors are typed. */
+export class Handle<Native extends Compiled = Compiled> implements Compiled {
+  protected readonly native: Native;
 
-  constructor(request: string) {
-    this.#compiled = typed(() => new (addon().Contract)(request));
+  constructor(make: () => Native) {
+    this.native = typed(make);
   }
 
   call(operation: string, request: string, blobs: Blob[] = []): string {
-    return typed(() => this.#compiled.call(operation, request, blobs));
+    return typed(() => this.native.call(operation, request, blobs));
   }
 
   callAsync(operation: string, request: string, blobs: Blob[]): Promise<string> {
-    return this.#compiled.callAsync(operation, request, blobs).catch(rethrow);
+    return this.native.callAsync(operation, request, blobs).catch(rethrow);
+  }
+}
+
+export class Engine extends Handle<InstanceType<Addon["Contract"]>> {
+  constructor(request: string) {
+    super(() => new (addon().Contract)(request));
+  }
+
+  guard(request: string): Handle {
+    return new Handle(() => this.native.guard(request));
   }
 }
