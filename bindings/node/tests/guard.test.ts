@@ -85,7 +85,7 @@ describe.each(["memory", "sqlite"])("a guard in %s", (store) => {
 });
 
 it("denies without its ledger", async () => {
-  const guard = contract(ONCE).guard({ run: "r", ledger: `${scratch()}/absent/ledger.db` });
+  const guard = contract(ONCE).guard({ run: "r", ledger: scratch() });
   expect((await guard.before("pay", { id: 1 })).reason).toContain("the ledger cannot be used");
   await expect(guard.finish()).rejects.toThrow(LedgerError);
 });

@@ -101,10 +101,15 @@ impl Guard {
         let Some(call) = self.call_of(claim)? else { return Ok(()) };
         let unread = |why| Ending { outcome: Outcome::Succeeded, result: unreadable(why), text: None };
         let mut ending = value.map_or_else(unread, Ending::succeeded);
-        if has_failed {
-            ending.outcome = Outcome::Failed;
-        }
-        self.with(|engine| engine.after(call, &ending))
+        self.with(|engine| {
+            if has_failed {
+                ending.outcome = Outcome::Failed;
+            } else if ending.result.value().is_none() && engine.policy().rules.looks_for_failures() {
+                // It may hide a failure.
+                ending.outcome = Outcome::Returned;
+            }
+            engine.after(call, &ending)
+        })
     }
 
     pub fn cancel(&self, claim: Claim) -> Result<(), Error> {

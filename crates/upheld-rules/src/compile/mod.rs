@@ -110,6 +110,11 @@ impl RuleSet {
         }
     }
 
+    /// Whether a result can show that its call failed, by `failed_when` or `refused_when`.
+    pub fn looks_for_failures(&self) -> bool {
+        self.definitions.outcomes.conditions().next().is_some()
+    }
+
     /// Whether any rule reads across runs, with `scope="all"`.
     pub fn spans_runs(&self) -> bool {
         self.rules.iter().any(|rule| rule.spans_runs)
