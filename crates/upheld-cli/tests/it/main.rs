@@ -14,6 +14,7 @@ mod frameworks;
 mod history;
 mod hooks;
 mod incidents;
+mod ledger;
 mod lint;
 mod policies;
 mod program;

@@ -33,18 +33,23 @@ impl Postgres {
     }
 }
 
+fn failure(patience: Duration) -> impl Fn(postgres::Error) -> DatabaseError {
+    move |error| if error.code() == Some(&SqlState::LOCK_NOT_AVAILABLE) { locked(patience) } else { error.into() }
+}
+
 impl Sql for Postgres {
     fn batch(&mut self, statements: &str) -> Result<(), DatabaseError> {
-        self.client.batch_execute(statements).map_err(|error| match error.code() {
-            Some(&SqlState::LOCK_NOT_AVAILABLE) => locked(self.patience),
-            _ => error.into(),
-        })
+        self.client.batch_execute(statements).map_err(failure(self.patience))
     }
 
     fn query(&mut self, statement: &str, parameters: &[Field]) -> Result<Vec<Row>, DatabaseError> {
         let prepared = match self.prepared.get(statement) {
             Some(prepared) => prepared.clone(),
-            None => self.prepared.entry(statement.to_owned()).or_insert(self.client.prepare(statement)?).clone(),
+            None => self
+                .prepared
+                .entry(statement.to_owned())
+                .or_insert(self.client.prepare(statement).map_err(failure(self.patience))?)
+                .clone(),
         };
         let parameters = parameters.iter().map(|field| match field {
             Field::Integer(integer) => integer as &(dyn ToSql + Sync),
@@ -53,7 +58,7 @@ impl Sql for Postgres {
         let field = |row: &postgres::Row, column| {
             row.try_get(column).map(Field::Integer).or_else(|_| row.try_get(column).map(Field::Text))
         };
-        let rows = self.client.query(&prepared, &parameters.collect::<Vec<_>>())?;
+        let rows = self.client.query(&prepared, &parameters.collect::<Vec<_>>()).map_err(failure(self.patience))?;
         Ok(rows
             .iter()
             .map(|row| (0..row.len()).map(|column| field(row, column)).collect())

@@ -2,13 +2,29 @@ use upheld::guard::{Action, Ending, Mode, Options, Spending};
 use upheld::model::Payload;
 use upheld::{Contract, Status};
 
-use super::support::{Desk, approval, before, contract, make};
+use super::database::Database;
+use super::support::{Desk, approval, before, contract, make, on_each_database};
+
+on_each_database!(
+    the_retry_of_a_refund_that_timed_out_is_denied_and_leaves_no_mark,
+    only_a_call_that_never_ran_is_freed,
+    a_ledger_frees_a_call_however_long_ago_it_started,
+    runs_share_charges_in_flight_declines_and_windows,
+    a_changed_contract_is_held_to_the_receipts_of_the_old_one,
+    an_approval_serves_one_identical_call_for_a_while,
+    two_keys_are_two_people,
+    a_lookup_in_the_same_turn_comes_too_late,
+    a_spent_budget_stops_the_next_call,
+);
 
 const ONCE: &str = r#"rules: ['tool_cardinality("refund", per="id", at_most=1)']"#;
 const REFUND: &str = r#"refund {"id": 1}"#;
 
-fn example(name: &str) -> Desk {
-    Desk::new(Contract::load(format!("{}/../../examples/{name}/upheld.yaml", env!("CARGO_MANIFEST_DIR"))).unwrap())
+fn example(database: Database, name: &str) -> Desk {
+    Desk::on(
+        database,
+        Contract::load(format!("{}/../../examples/{name}/upheld.yaml", env!("CARGO_MANIFEST_DIR"))).unwrap(),
+    )
 }
 
 fn charge(invoice: u32, key: &str, cents: u32) -> String {
@@ -17,9 +33,8 @@ fn charge(invoice: u32, key: &str, cents: u32) -> String {
     )
 }
 
-#[test]
-fn the_retry_of_a_refund_that_timed_out_is_denied_and_leaves_no_mark() {
-    for mut guard in Desk::new(contract(ONCE)).guards() {
+fn the_retry_of_a_refund_that_timed_out_is_denied_and_leaves_no_mark(database: Database) {
+    for mut guard in Desk::on(database, contract(ONCE)).guards() {
         let first = before(&mut guard, REFUND);
         assert_eq!(before(&mut guard, REFUND).action, Action::Deny);
         guard.after(first.call.unwrap(), &Ending::failed("timed out".into())).unwrap();
@@ -30,9 +45,8 @@ fn the_retry_of_a_refund_that_timed_out_is_denied_and_leaves_no_mark() {
     }
 }
 
-#[test]
-fn only_a_call_that_never_ran_is_freed() {
-    let desk = Desk::new(contract(ONCE));
+fn only_a_call_that_never_ran_is_freed(database: Database) {
+    let desk = Desk::on(database, contract(ONCE));
     for mut guard in desk.guards() {
         let first = before(&mut guard, REFUND).call.unwrap();
         guard.cancel(first).unwrap();
@@ -43,21 +57,20 @@ fn only_a_call_that_never_ran_is_freed() {
     assert!(before(&mut desk.guard("another"), REFUND).is_allowed());
 }
 
-#[test]
-fn a_ledger_frees_a_call_however_long_ago_it_started() {
-    for rules in [ONCE.to_owned(), ONCE.replace("at_most", r#"scope="all", at_most"#)] {
-        let desk = Desk::new(contract(&rules));
-        let mut guard = desk.guard("run");
-        let stuck = before(&mut guard, REFUND).call.unwrap();
+fn a_ledger_frees_a_call_however_long_ago_it_started(database: Database) {
+    let mut desk = Desk::on(database, contract(ONCE));
+    for (scope, id) in [("run", "1"), ("all", "2")] {
+        desk.contract = contract(&ONCE.replace("at_most", &format!(r#"scope="{scope}", at_most"#)));
+        let (mut guard, refund) = (desk.guard(scope), REFUND.replace('1', id));
+        let stuck = before(&mut guard, &refund).call.unwrap();
         (0..40).for_each(|_| assert!(make(&mut guard, "look", "1").is_allowed()));
         guard.cancel(stuck).unwrap();
-        assert_eq!([(); 2].map(|()| make(&mut guard, REFUND, "1").action), [Action::Allow, Action::Deny]);
+        assert_eq!([(); 2].map(|()| make(&mut guard, &refund, "1").action), [Action::Allow, Action::Deny]);
     }
 }
 
-#[test]
-fn runs_share_charges_in_flight_declines_and_windows() {
-    let desk = example("payments");
+fn runs_share_charges_in_flight_declines_and_windows(database: Database) {
+    let desk = example(database, "payments");
     let [mut one, mut other] = ["one", "other"].map(|run| desk.guard(run));
     let first = before(&mut one, &charge(1, "a", 100_000));
     let racing = before(&mut other, &charge(1, "b", 100_000));
@@ -72,9 +85,8 @@ fn runs_share_charges_in_flight_declines_and_windows() {
     assert!(before(&mut one, &charge(1, "c", 1)).reason.contains("one-charge-per-invoice"));
 }
 
-#[test]
-fn a_changed_contract_is_held_to_the_receipts_of_the_old_one() {
-    let mut desk = Desk::new(contract(r#"rules: ['forbidden_tools("x")']"#));
+fn a_changed_contract_is_held_to_the_receipts_of_the_old_one(database: Database) {
+    let mut desk = Desk::on(database, contract(r#"rules: ['forbidden_tools("x")']"#));
     let mut old = desk.guard("old");
     make(&mut old, REFUND, "1");
     desk.contract = contract(&ONCE.replace("at_most", r#"scope="all", at_most"#));
@@ -84,9 +96,11 @@ fn a_changed_contract_is_held_to_the_receipts_of_the_old_one() {
     assert!(!before(&mut new, r#"refund {"id": 2}"#).is_allowed());
 }
 
-#[test]
-fn an_approval_serves_one_identical_call_for_a_while() {
-    let desk = Desk::new(contract(r#"rules: [{on_violation: ask, check: 'tool_arg_satisfies("pay", "n", "lt", 5)'}]"#));
+fn an_approval_serves_one_identical_call_for_a_while(database: Database) {
+    let desk = Desk::on(
+        database,
+        contract(r#"rules: [{on_violation: ask, check: 'tool_arg_satisfies("pay", "n", "lt", 5)'}]"#),
+    );
     for mut guard in desk.guards() {
         let asked = before(&mut guard, r#"pay {"n": 5, "to": "a"}"#);
         assert_eq!((asked.action, before(&mut guard, r#"pay {"n": 5, "to": "a"}"#).call), (Action::Ask, asked.call));
@@ -102,9 +116,8 @@ fn an_approval_serves_one_identical_call_for_a_while() {
     }
 }
 
-#[test]
-fn two_keys_are_two_people() {
-    for mut guard in Desk::new(contract("rules: [{tool: pay, require: approval.approvers >= 2}]")).guards() {
+fn two_keys_are_two_people(database: Database) {
+    for mut guard in Desk::on(database, contract("rules: [{tool: pay, require: approval.approvers >= 2}]")).guards() {
         let call = before(&mut guard, "pay").call.unwrap();
         guard.answer(call, &approval("First One")).unwrap();
         assert!(guard.answer(call, &approval(" first one")).is_err());
@@ -114,9 +127,8 @@ fn two_keys_are_two_people() {
     }
 }
 
-#[test]
-fn a_lookup_in_the_same_turn_comes_too_late() {
-    for mut guard in Desk::new(contract(r#"rules: ['tool_requires("refund", prior="look")']"#)).guards() {
+fn a_lookup_in_the_same_turn_comes_too_late(database: Database) {
+    for mut guard in Desk::on(database, contract(r#"rules: ['tool_requires("refund", prior="look")']"#)).guards() {
         guard.turn("", 2, Spending::default()).unwrap();
         make(&mut guard, "look", "1");
         assert!(!before(&mut guard, "refund").is_allowed());
@@ -124,9 +136,8 @@ fn a_lookup_in_the_same_turn_comes_too_late() {
     }
 }
 
-#[test]
-fn a_spent_budget_stops_the_next_call() {
-    for mut guard in Desk::new(contract("rules: [tokens_under(10)]")).guards() {
+fn a_spent_budget_stops_the_next_call(database: Database) {
+    for mut guard in Desk::on(database, contract("rules: [tokens_under(10)]")).guards() {
         let mut after_spending = |tokens| {
             guard.turn("", 1, Spending { tokens: Some(tokens), cost_usd: None }).unwrap();
             make(&mut guard, "look", "1").action

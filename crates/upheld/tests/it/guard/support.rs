@@ -1,17 +1,38 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use tempfile::TempDir;
 use upheld::Contract;
 use upheld::guard::{Answer, Decision, Ending, Guard, Ledger, Options, Proposal};
 use upheld::model::json;
+
+use super::database::Database;
+
+/// Makes two tests of each function that takes a [`Database`].
+macro_rules! on_each_database {
+    ($($name:ident),* $(,)?) => {
+        mod sqlite {$(
+            #[test]
+            fn $name() {
+                super::$name(super::Database::sqlite());
+            }
+        )*}
+        mod postgres {$(
+            #[test]
+            #[cfg_attr(not(postgres_server), ignore = "needs UPHELD_TEST_POSTGRES")]
+            fn $name() {
+                super::$name(super::Database::postgres());
+            }
+        )*}
+    };
+}
+pub(crate) use on_each_database;
 
 /// A contract, a ledger and a clock that tests move.
 pub(crate) struct Desk {
     pub(crate) contract: Contract,
     pub(crate) location: String,
     clock: Arc<AtomicI64>,
-    _folder: TempDir,
+    pub(crate) database: Database,
 }
 
 pub(crate) fn contract(sections: &str) -> Contract {
@@ -20,9 +41,11 @@ pub(crate) fn contract(sections: &str) -> Contract {
 
 impl Desk {
     pub(crate) fn new(contract: Contract) -> Self {
-        let folder = TempDir::new().unwrap();
-        let location = folder.path().join("ledger.db").to_str().unwrap().to_owned();
-        Self { contract, location, clock: Arc::new(AtomicI64::new(1 << 60)), _folder: folder }
+        Self::on(Database::sqlite(), contract)
+    }
+
+    pub(crate) fn on(database: Database, contract: Contract) -> Self {
+        Self { contract, location: database.location(), clock: Arc::new(AtomicI64::new(1 << 60)), database }
     }
 
     pub(crate) fn options(&self, run: &str) -> Options {
