@@ -18,7 +18,7 @@ const MARK: &str = " hook --host ";
 /// Gives what to tell the person.
 pub(crate) fn run(flags: &Flags, host: HostName) -> Result<String, Failure> {
     let (contract, command) = (flags.load()?, command(flags, host.host())?);
-    let session = Session::open(flags, &contract, "install", false)?;
+    let session = Session::open(flags, &contract, "install", None)?;
     let seconds = session.task().map_or(0, |task| task.longest_wait().as_secs()).saturating_add(SPARE_SECONDS);
     let file = host.host().settings_file();
     let unusable = |why| HookError::Refused(format!("{} is left as it was: {why}", file.display()));

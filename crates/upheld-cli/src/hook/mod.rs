@@ -94,7 +94,7 @@ fn answer(flags: &Flags, named: Option<HostName>, input: &[u8], is_vital: &mut b
     let contract = flags.load()?;
     *is_vital = matches!(&event.happening, Happening::Prompt(_))
         && contract.rules().iter().any(|rule| !rule.soft && rule.reads.user_messages);
-    let reply = Session::open(flags, &contract, &event.session, event.can_show)?.hear(&event)?;
+    let reply = Session::open(flags, &contract, &event.session, Some(&event))?.hear(&event)?;
     if let Reply::Tell(text) = &reply {
         terminal::tell(|_| format!("{text}\n"));
     }

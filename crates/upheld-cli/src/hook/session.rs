@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use upheld::done::{self, Supplied, Task, TaskError, sha256_hex};
+use upheld::guard::ledger::Settings;
 use upheld::guard::{Action, Answer, Decision, Ending, Guard, Ledger, Mode, Options, Proposal};
 use upheld::model::text::safe;
 use upheld::{Contract, Palette};
@@ -23,15 +24,24 @@ pub(super) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// Refuses a contract that reads what no hook is told.
-    pub(super) fn open(flags: &'a Flags, contract: &'a Contract, id: &str, can_show: bool) -> Result<Self, HookError> {
+    pub(super) fn open(
+        flags: &'a Flags,
+        contract: &'a Contract,
+        id: &str,
+        event: Option<&Event>,
+    ) -> Result<Self, HookError> {
         let ledger = flags.ledger.clone().unwrap_or_else(|| upheld::ledger::default_location(&flags.contract));
         if Path::new(&ledger).starts_with(flags.own_folder()) {
             make_own_folder(flags)?;
         }
         let mode = if flags.observe { Mode::Observe } else { Mode::Enforce };
+        let can_show = event.is_some_and(|event| event.can_show);
         let mut options = Options { mode, can_show, ..Options::new(id) };
         (options.supplies.assistant_messages, options.supplies.turns) = (false, false);
-        let guard = contract.guard(options, Some(Ledger::open(&ledger)?))?;
+        // A stop folds the log in, so that a ledger at rest is one whole file.
+        let is_brief = event.is_some_and(|event| !matches!(event.happening, Happening::Stop { .. }));
+        let guard =
+            contract.guard(options, Some(Ledger::open_with(&ledger, Settings { is_brief, ..Settings::default() })?))?;
 
         let mut hard = contract.rules().iter().filter(|rule| !rule.soft);
         let spender = hard.find(|rule| matches!(rule.statement.kind().name, "tokens_under" | "cost_under"));

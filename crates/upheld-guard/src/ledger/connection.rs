@@ -167,3 +167,25 @@ fn disown_inherited() {
     let ledgers = LEDGERS.lock().unwrap_or_else(PoisonError::into_inner);
     ledgers.iter().filter_map(Weak::upgrade).for_each(|ledger| ledger.disown());
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A real fork takes `unsafe`, so the ledger is told that its connection is another process's.
+    #[test]
+    fn an_inherited_connection_is_never_used_or_waited_for() {
+        let folder = std::env::temp_dir().join(format!("upheld-fork-{}", process::id()));
+        let ledger = Ledger::open(folder.join("ledger.db").to_str().unwrap()).unwrap();
+        let mark = || ledger.commit(|sql| Ok((sql.batch("BEGIN; CREATE TEMP TABLE mark (a)")?, None)));
+        assert!(mark().is_ok() && mark().is_err());
+
+        let in_use = ledger.0.link().unwrap();
+        ledger.0.owner.store(0, Ordering::Release);
+        assert!(mark().unwrap_err().to_string().contains("forked"));
+        drop(in_use);
+        assert_eq!(mark(), Ok(()));
+        drop(ledger);
+        std::fs::remove_dir_all(folder).unwrap();
+    }
+}

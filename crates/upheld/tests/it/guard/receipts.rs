@@ -65,7 +65,9 @@ fn a_run_from_receipts_is_what_the_guard_saw(database: Database) {
 
     let live: Vec<_> = desk.guard("run").finish(&Payload::Unrecorded).unwrap().iter().map(|it| it.status).collect();
     assert_eq!(statuses(&desk.contract, &desk.location, None), Ok(live));
-    let wants_more = contract("records: {seen: {from: look, take: result}}\nrules: [{tool: refund, require: 'seen.all(s, s.paid)'}]");
+    let wants_more = contract(
+        "records: {seen: {from: look, take: result}}\nrules: [{tool: refund, require: 'seen.all(s, s.paid)'}]",
+    );
     assert_eq!(statuses(&wants_more, &desk.location, None), Ok(vec![Status::NotEvaluated]));
 }
 
