@@ -3,6 +3,7 @@
 mod commands;
 mod flags;
 mod hook;
+mod mcp;
 mod progress;
 mod proxy;
 mod terminal;
@@ -55,6 +56,8 @@ enum Command {
     Hook(commands::hook::Args),
     /// Stand between an MCP client and its server, and deny the calls that would break a contract
     Proxy(commands::proxy::Args),
+    /// Serve tools for writing contracts to an MCP client, on standard input and output
+    Mcp(commands::mcp::Args),
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
@@ -76,6 +79,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Approvals(command) => commands::approvals::run(&command).map(Verdict::exit_code),
         Command::Ledger(command) => commands::ledger::run(&command).map(Verdict::exit_code),
         Command::Proxy(args) => commands::proxy::run(&args),
+        Command::Mcp(args) => commands::mcp::run(&args).map(Verdict::exit_code),
         Command::Aoc(command) => commands::aoc::run(&command).map(Verdict::exit_code),
     };
     outcome.unwrap_or_else(|failure| {

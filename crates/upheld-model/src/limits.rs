@@ -89,3 +89,15 @@ pub const CHECKLIST_LINES: usize = 20;
 
 /// Bytes that are kept from the end of a command's output. All of it is digested.
 pub const COMMAND_TAIL_BYTES: usize = 16 << 10;
+
+/// Statements in one request to the MCP server.
+pub const MCP_STATEMENTS: usize = 200;
+
+/// Calls, errors or notes in one list of an MCP answer. The rest are counted.
+pub const MCP_LISTED: usize = 50;
+
+/// Runs that a row of an MCP answer names.
+pub const MCP_RUNS_NAMED: usize = 5;
+
+/// Characters of a recorded value in an MCP answer.
+pub const MCP_VALUE_CHARS: usize = 2_000;

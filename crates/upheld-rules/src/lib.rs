@@ -39,6 +39,6 @@ pub use kept::Kept;
 pub use result::{RecordSource, RuleResult, Status};
 pub use schema::{Schema, Validity};
 pub use session::{Preview, Session, Ticket};
-pub use statement::Statement;
+pub use statement::{Language, Statement};
 pub use toolbox::{Tool, Toolbox};
 pub use window::Window;

@@ -39,5 +39,5 @@ pub use summary::{Counts, RuleTally, Summary, Verdict};
 pub use upheld_guard as guard;
 pub use upheld_model as model;
 pub use upheld_read::{GroupBy, InputFormat, ReadError, Recording, Source, SpanMapping};
-pub use upheld_rules::{Rule, RuleResult, Statement, Status, catalogue};
+pub use upheld_rules::{Language, Rule, RuleResult, Statement, Status, catalogue};
 pub use world::read_world;

@@ -7,6 +7,7 @@ pub(crate) mod done;
 pub(crate) mod hook;
 pub(crate) mod ledger;
 pub(crate) mod lint;
+pub(crate) mod mcp;
 pub(crate) mod proxy;
 pub(crate) mod show;
 

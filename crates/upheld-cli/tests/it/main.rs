@@ -16,6 +16,7 @@ mod hooks;
 mod incidents;
 mod ledger;
 mod lint;
+mod mcp;
 mod policies;
 mod program;
 mod proxy;

@@ -1,6 +1,7 @@
 //! One rule with its arguments, read from a statement or from the wire form, and written back to either.
 
 mod bind;
+mod chain;
 mod literal;
 mod syntax;
 mod wire;
@@ -8,6 +9,8 @@ mod wire;
 use std::fmt;
 
 use upheld_model::{Diagnostic, Span, Text, Value, json, limits};
+
+pub use chain::Language;
 
 use crate::catalogue::{Param, Place, RuleKind, SOFT};
 use crate::rules::invalid;
@@ -104,21 +107,19 @@ impl Statement {
     fn ordered(&self) -> impl Iterator<Item = &Argument> {
         self.kind.all_params().filter_map(|param| self.argument(param.name))
     }
+
+    /// Those of them that are worth writing.
+    fn written(&self) -> impl Iterator<Item = &Argument> {
+        self.ordered().filter(|argument| argument.param.name != SOFT.name || self.is_soft())
+    }
 }
 
 /// The Python spelling, which parses back to the same statement.
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let written = self.ordered().filter_map(|Argument { param, given, .. }| {
-            let text = match given {
-                Given::Value(Value::Bool(false)) if param.name == SOFT.name => return None,
-                Given::Value(value) => literal::python(value),
-                Given::Related(Related { resource, field, on }) => {
-                    let [resource, field, on] = [resource, field, on].map(|name| literal::quoted(name));
-                    format!("related({resource}, {field}, on={on})")
-                }
-            };
-            Some(if param.place == Place::Positional { text } else { format!("{}={text}", param.name) })
+        let written = self.written().map(|Argument { param, given, .. }| {
+            let text = Language::Python.given(given);
+            if param.place == Place::Positional { text } else { format!("{}={text}", param.name) }
         });
         write!(f, "{}({})", self.kind.name, written.collect::<Vec<_>>().join(", "))
     }

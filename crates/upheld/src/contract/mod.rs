@@ -54,6 +54,7 @@ pub struct ContractBuilder {
     statements: usize,
     /// The document to blame if there is no rule.
     document: Option<String>,
+    admit: fn(&Path) -> Result<(), String>,
     error: ContractError,
 }
 
@@ -75,6 +76,7 @@ impl Contract {
             redacted: Vec::new(),
             statements: 0,
             document: None,
+            admit: |_| Ok(()),
             error,
         }
     }
@@ -117,6 +119,11 @@ impl Contract {
 }
 
 impl ContractBuilder {
+    /// Asks `admit` about each file that a later document names, before any of them is opened.
+    pub fn admitting(self, admit: fn(&Path) -> Result<(), String>) -> Self {
+        Self { admit, ..self }
+    }
+
     /// Adds the rules of a contract file.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
         let name = path.as_ref().to_string_lossy();
@@ -157,6 +164,9 @@ impl ContractBuilder {
     }
 
     fn sections(&mut self, root: &Node, name: &str, text: &str, folder: &Path) -> Vec<Diagnostic> {
+        if let Some(why) = file::named(root).find_map(|name| (self.admit)(&folder.join(name.as_str())).err()) {
+            return vec![Diagnostic::new("unreadable", 0..0, why)];
+        }
         let (title, mut problems) = file::heading(root);
         self.name = self.name.take().or(title);
         self.files.extend(file::named(root).map(|name| folder.join(name.as_str())));

@@ -49,6 +49,18 @@ impl Show<'_> {
         RunsDocument::finish(&[], &shown.remarks, out).map(|()| shown)
     }
 
+    /// The run at `position` alone, as [`Show::write_json`] writes it.
+    pub fn json_of_run(&self, sources: &[Source], position: usize) -> io::Result<(Option<Vec<u8>>, Shown)> {
+        let mut loaded = self.read(sources);
+        let (runs, mut found) = (loaded.runs.len(), None);
+        loaded.runs = loaded.runs.into_iter().nth(position).into_iter().collect();
+        let shown = each(loaded, self.contract, json::to_bytes, |run| {
+            found = Some(run.to_vec());
+            Ok(())
+        })?;
+        Ok((found, Shown { runs, ..shown }))
+    }
+
     fn read(&self, sources: &[Source]) -> Loaded {
         self.input.read(sources, Needs::everything(), self.contract)
     }
