@@ -40,6 +40,8 @@ enum Command {
     Check(commands::check::Args),
     /// Print the calls that were read from each run
     Show(commands::show::Args),
+    /// Propose a contract from recorded runs
+    Draft(commands::draft::Args),
     /// Check a contract alone, and list its rules
     Lint(commands::lint::Args),
     /// Decide from evidence whether a task is done
@@ -73,6 +75,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match cli.command {
         Command::Check(args) => commands::check::run(&args).map(Verdict::exit_code),
         Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
+        Command::Draft(args) => commands::draft::run(&args).map(Verdict::exit_code),
         Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),
         Command::Hook(args) => commands::hook::run(&args),
         Command::Done(command) => commands::done::run(&command),

@@ -73,6 +73,11 @@ impl World {
         self.resources.get(resource).map(Vec::as_slice).ok_or_else(|| self.why_absent(resource))
     }
 
+    /// Every resource that is known to exist, read or not.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.resources.keys().chain(self.withheld.keys()).chain(&self.skipped).map(Text::as_str)
+    }
+
     fn why_absent(&self, resource: &str) -> String {
         let name = safe(resource);
         if let Some(why) = self.withheld.get(resource) {
@@ -81,9 +86,9 @@ impl World {
         if self.skipped.contains(resource) {
             return format!("the world was read without {name}");
         }
-        let known = || self.resources.keys().chain(self.withheld.keys()).chain(&self.skipped).map(Text::as_str);
-        let in_a_schema = || known().find(|known| known.split_once('.').is_some_and(|(_, table)| table == resource));
-        let near = in_a_schema().or_else(|| nearest(resource, known()));
+        let in_a_schema =
+            || self.names().find(|known| known.split_once('.').is_some_and(|(_, table)| table == resource));
+        let near = in_a_schema().or_else(|| nearest(resource, self.names()));
         let near = near.map(|near| format!(", but it has {}", safe(near)));
         format!("the world has no resource {name}{}", near.unwrap_or_default())
     }

@@ -4,6 +4,7 @@ pub(crate) mod aoc;
 pub(crate) mod approvals;
 pub(crate) mod check;
 pub(crate) mod done;
+pub(crate) mod draft;
 pub(crate) mod hook;
 pub(crate) mod ledger;
 pub(crate) mod lint;
