@@ -19,6 +19,7 @@ pub use entry::{Entry, Request, Spending};
 pub use error::GuardError;
 pub use guard::{Guard, Mode, Options};
 pub use ledger::Ledger;
+pub use policy::without_secrets;
 pub use policy::{Budget, Policy};
 pub use requests::{Answer, CallId};
 

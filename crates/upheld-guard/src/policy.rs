@@ -30,8 +30,13 @@ const NOT_A_NUMBER: Text = Text::new_static("\u{fffd}not a finite number");
 
 impl Policy {
     pub(crate) fn redact(&self, args: Value) -> Value {
-        self.redacted.iter().fold(args, |args, path| redact(&args, path.segments()))
+        without_secrets(args, &self.redacted)
     }
+}
+
+/// `args`, with a placeholder at each of the paths `secrets`.
+pub fn without_secrets(args: Value, secrets: &[upheld_model::Path]) -> Value {
+    secrets.iter().fold(args, |args, path| redact(&args, path.segments()))
 }
 
 fn redact(value: &Value, path: &[Segment]) -> Value {

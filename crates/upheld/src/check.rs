@@ -12,7 +12,7 @@ use upheld_rules::{Checker, Rule, RuleResult, Status};
 
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
-use crate::report::{Collect, Explained, Json, JsonLines, Text};
+use crate::report::{Collect, Explained, Html, Json, JsonLines, Text};
 use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
 
 /// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
@@ -84,6 +84,7 @@ impl<'a> Check<'a> {
     pub fn write(&self, sources: &[Source], format: Format, out: &mut dyn Write) -> Result<Summary<'a>, CheckError> {
         match format {
             Format::Text(palette) => self.render(sources, &mut Text::new(palette), out),
+            Format::Html { full } => self.render(sources, &mut Html::new(self.contract, full), out),
             Format::Json => self.render(sources, &mut Json::default(), out),
             Format::Explained => self.render(sources, &mut Explained, out),
             Format::JsonLines => self.render(sources, &mut JsonLines, out),
@@ -109,7 +110,7 @@ impl<'a> Check<'a> {
         }
 
         let Loaded { runs, background, options, mut remarks } =
-            self.input.read(sources, self.needs(sources, R::SHOWS_CALLS), Some(self.contract));
+            self.input.read(sources, self.needs(sources, &*stream.renderer), Some(self.contract));
         if self.world.is_some() && checker.world_results().is_empty() {
             remarks.notes.push("no rule reads the world".to_owned());
         }
@@ -149,11 +150,12 @@ impl<'a> Check<'a> {
         Explained.finish(&summary, out)
     }
 
-    fn needs(&self, sources: &[Source], shows_calls: bool) -> Needs {
+    fn needs<R: Renderer<'a>>(&self, sources: &[Source], renderer: &R) -> Needs {
         let mut needs = self.contract.rule_set().needs().clone();
         needs.absorb(self.own_needs.cloned().unwrap_or_default());
+        needs.absorb(renderer.needs());
         // A stream's size is unknown, and it cannot be read again.
-        if shows_calls && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
+        if R::SHOWS_CALLS && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
             needs.args = NameSet::everything();
         }
         needs

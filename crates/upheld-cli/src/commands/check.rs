@@ -21,6 +21,9 @@ pub(crate) struct Args {
     /// How to write the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// With --format html, include whole arguments and results, which may hold secrets
+    #[arg(long)]
+    full: bool,
     #[command(flatten)]
     input: InputFlags,
 }
@@ -29,11 +32,15 @@ pub(crate) struct Args {
 enum Format {
     #[default]
     Text,
+    Html,
     Json,
     Jsonl,
 }
 
 pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
+    if args.full && !matches!(args.format, Format::Html) {
+        return Err(upheld::CheckError::Refused("--full is for --format html".into()).into());
+    }
     let contract = args.contract.load(None)?;
     let world = args.world.as_deref().map(|source| upheld::read_world(source, &contract)).transpose()?;
     let bar = Bar::default();
@@ -44,6 +51,7 @@ pub(crate) fn run(args: &Args) -> Result<Verdict, Failure> {
     }
     let format = match args.format {
         Format::Text => upheld::Format::Text(Output::palette()),
+        Format::Html => upheld::Format::Html { full: args.full },
         Format::Json => upheld::Format::Json,
         Format::Jsonl => upheld::Format::JsonLines,
     };

@@ -94,6 +94,11 @@ impl Contract {
         &self.spans
     }
 
+    /// The arguments that hold secrets.
+    pub(crate) fn redacted(&self) -> &[upheld_model::Path] {
+        &self.redacted
+    }
+
     /// The actions of its AOC document.
     pub fn actions(&self) -> &[BoundAction] {
         &self.actions

@@ -1,6 +1,7 @@
 //! Reports of a check. A format is one file that implements [`Renderer`].
 
 mod explained;
+mod html;
 mod json;
 mod jsonl;
 mod text;
@@ -8,9 +9,12 @@ mod text;
 use std::io::{self, Write};
 
 pub(crate) use explained::Explained;
+pub(crate) use html::Html;
 pub(crate) use json::Json;
 pub(crate) use jsonl::JsonLines;
 pub(crate) use text::Text;
+
+use upheld_model::Needs;
 
 use crate::{CheckedRun, Palette, Summary};
 
@@ -19,6 +23,8 @@ use crate::{CheckedRun, Palette, Summary};
 pub enum Format {
     /// For people: one run in detail, or a table for many.
     Text(Palette),
+    /// One offline page. If `full`, it holds whole arguments and results.
+    Html { full: bool },
     /// One document, with every run and the totals.
     Json,
     /// One run a line.
@@ -40,6 +46,11 @@ pub trait Renderer<'a>: Sync {
 
     /// Whether the report shows calls, and so is the better for arguments that no rule reads.
     const SHOWS_CALLS: bool = false;
+
+    /// What the report shows of a run, whether or not a rule reads it.
+    fn needs(&self) -> Needs {
+        Needs::default()
+    }
 
     /// Called first, with the number of runs to come.
     fn begin(&mut self, _runs: usize, _out: &mut dyn Write) -> io::Result<()> {
