@@ -197,7 +197,7 @@ function callLinks(run, positions, total = positions.length) {
 
 /** A line for each call that an explanation speaks of, with its `quoted` conditions set as code. */
 function explained(explanation) {
-  const quoted = (line) => line.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? make("code", piece) : piece));
+  const quoted = (line) => line.split(/(`[^`]+`)/).map((piece, index) => (index % 2 ? make("code", piece) : piece));
   return explanation.split(/(?<=;) (?=call \d+ \()/).map((line) => make("p", quoted(line)));
 }
 
