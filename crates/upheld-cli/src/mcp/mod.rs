@@ -1,5 +1,6 @@
 //! An MCP server on standard input and output. Its root is the working folder.
 
+mod draft;
 mod reference;
 mod root;
 mod rows;
@@ -43,6 +44,7 @@ struct Server {
 pub(crate) fn serve() -> io::Result<()> {
     let tools = vec![
         tool::<run::RunContract>(),
+        tool::<draft::DraftContract>(),
         tool::<show::ShowTrace>(),
         tool::<reference::ListRules>(),
         tool::<reference::ValidateAoc>(),

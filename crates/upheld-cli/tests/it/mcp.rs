@@ -75,6 +75,8 @@ fn every_run_is_judged_and_a_bad_statement_stops_no_other() {
     assert_eq!(rows[0]["python"], Value::Null);
     assert_eq!(rows[1]["explanation"], "issue_refund called 2× for order_id=A-7731 (max 1)");
     assert_eq!(rows[1]["runs"][0]["source"], "traces/double-refund.json");
+    assert_eq!(rows[1]["python"], format!(".{ONCE_PER_ORDER}"));
+    assert_eq!(rows[1]["typescript"], r#".toolCardinality("issue_refund", { per: "order_id", atMost: 1 })"#);
 }
 
 #[test]

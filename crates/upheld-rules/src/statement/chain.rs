@@ -3,7 +3,7 @@
 use upheld_model::{Map, Number, Text, Value};
 
 use super::{Argument, Given, Related, Statement, literal};
-use crate::catalogue::{ParamKind, Place, camel_case, is_spelling_of};
+use crate::catalogue::{PER, ParamKind, Place, camel_case, is_spelling_of};
 
 /// Names that Python refuses as a keyword argument, or that a rule on records refuses as a filter.
 const RESERVED: &str = "and as assert async await break class continue def del elif else except finally for from \
@@ -32,7 +32,10 @@ impl Statement {
             return format!(".rule({})", language.literal(&self.to_string().into()));
         }
         let (mut arguments, mut keywords) = (Vec::new(), Vec::new());
-        for Argument { param, given, .. } in self.written() {
+        let mut written: Vec<&Argument> = self.written().collect();
+        // A key reads best before the bounds on it.
+        written.sort_by_key(|argument| (!argument.param.is_required(), argument.param.name != PER.name));
+        for Argument { param, given, .. } in written {
             match given {
                 _ if param.place == Place::Positional => arguments.push(language.given(given)),
                 Given::Value(Value::Map(filters))
