@@ -10,9 +10,10 @@ use upheld_model::{NameSet, Needs, Run, World};
 use upheld_read::{ReadError, Recording, Source};
 use upheld_rules::{Checker, Rule, RuleResult, Status};
 
+use crate::baseline::{Baseline, IN_BASELINE};
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
-use crate::report::{Collect, Explained, Html, Json, JsonLines, Text};
+use crate::report::{Collect, Explained, Html, Json, JsonLines, Junit, Sarif, Text};
 use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
 
 /// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
@@ -25,6 +26,7 @@ pub struct Check<'a> {
     world: Option<(&'a str, &'a World)>,
     input: Input<'a>,
     judges_every_rule: bool,
+    baseline: Option<&'a Baseline>,
     /// What the caller reads of each run, apart from the rules.
     own_needs: Option<&'a Needs>,
 }
@@ -48,7 +50,14 @@ pub enum CheckError {
 
 impl<'a> Check<'a> {
     pub fn new(contract: &'a Contract) -> Self {
-        Self { contract, world: None, input: Input::default(), judges_every_rule: false, own_needs: None }
+        Self {
+            contract,
+            world: None,
+            input: Input::default(),
+            judges_every_rule: false,
+            baseline: None,
+            own_needs: None,
+        }
     }
 
     /// Has the effect rules read `world`, which reports call `name`. With no source, they alone are judged.
@@ -60,6 +69,12 @@ impl<'a> Check<'a> {
     #[must_use]
     pub fn input(self, input: Input<'a>) -> Self {
         Self { input, ..self }
+    }
+
+    /// Lets only results that `baseline` lacks decide the verdict.
+    #[must_use]
+    pub fn baseline(self, baseline: &'a Baseline) -> Self {
+        Self { baseline: Some(baseline), ..self }
     }
 
     /// On a world with no source, reports the rules that read a run as `not_evaluated`, and does not leave them out.
@@ -87,6 +102,8 @@ impl<'a> Check<'a> {
             Format::Html { full } => self.render(sources, &mut Html::new(self.contract, full), out),
             Format::Json => self.render(sources, &mut Json::default(), out),
             Format::Explained => self.render(sources, &mut Explained, out),
+            Format::Junit => self.render(sources, &mut Junit::new(self.contract.name()), out),
+            Format::Sarif => self.render(sources, &mut Sarif::default(), out),
             Format::JsonLines => self.render(sources, &mut JsonLines, out),
         }
     }
@@ -104,7 +121,7 @@ impl<'a> Check<'a> {
             return Err(CheckError::Refused(why.into()));
         }
         let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
-        let mut stream = Stream { renderer, out, needs: rule_set.needs() };
+        let mut stream = Stream { renderer, out, needs: rule_set.needs(), baseline: self.baseline };
         if let (Some((name, _)), []) = (self.world, sources) {
             return Ok(self.world_alone(name, &checker, &mut stream)?);
         }
@@ -219,6 +236,7 @@ struct Stream<'s, R> {
     out: &'s mut dyn Write,
     /// What the contract asks for, which may be less than what was read.
     needs: &'s Needs,
+    baseline: Option<&'s Baseline>,
 }
 
 /// What the summary needs of a run, so that the run itself can be dropped where it was judged.
@@ -226,6 +244,8 @@ struct Score {
     status: Status,
     /// Each rule's status, and whether it applied.
     rules: Vec<(Status, bool)>,
+    excused: usize,
+    has_new_doubt: bool,
     is_joined: bool,
     errors: Vec<ReadError>,
 }
@@ -238,11 +258,12 @@ impl<'a, R: Renderer<'a>> Stream<'_, R> {
         runs: Vec<T>,
         judge: impl Fn(T) -> (Recording, Vec<RuleResult>) + Sync,
     ) -> io::Result<Summary<'a>> {
-        let Self { renderer, out, needs } = self;
+        let Self { renderer, out, needs, baseline } = self;
         let mut summary = Summary::new(rules, remarks);
         renderer.begin(runs.len(), out)?;
         let work = |renderer: &R, run| {
-            let (recording, results) = judge(run);
+            let (recording, mut results) = judge(run);
+            baseline.iter().for_each(|baseline| baseline.excuse(&recording, rules, &mut results));
             let run = CheckedRun { recording, rules: Arc::clone(rules), results };
             (Score::of(&run, needs), renderer.prepare(run))
         };
@@ -250,6 +271,9 @@ impl<'a, R: Renderer<'a>> Stream<'_, R> {
             score.add_to(&mut summary);
             renderer.add(prepared, out)
         })?;
+        if baseline.is_some() {
+            summary.remarks.notes.push(format!("the baseline excused {}", counted(summary.excused_results, "result")));
+        }
         renderer.finish(&summary, out)?;
         out.flush().map(|()| summary)
     }
@@ -257,7 +281,13 @@ impl<'a, R: Renderer<'a>> Stream<'_, R> {
 
 impl Score {
     fn of(run: &CheckedRun<'_>, needs: &Needs) -> Self {
+        let is_excused = |result: &RuleResult| result.reason == Some(IN_BASELINE);
         Self {
+            excused: run.results.iter().filter(|result| is_excused(result)).count(),
+            has_new_doubt: run
+                .results
+                .iter()
+                .any(|result| result.status == Status::NotEvaluated && !is_excused(result)),
             status: run.status(),
             rules: run.results.iter().map(|result| (result.status, result.applied)).collect(),
             is_joined: run.recording.traces > 1,
@@ -271,6 +301,9 @@ impl Score {
             tally.results.add(status);
             tally.applied += usize::from(applied);
         }
+        summary.excused_results += self.excused;
+        summary.excused_runs +=
+            usize::from(self.status == Status::NotEvaluated && self.excused > 0 && !self.has_new_doubt);
         summary.joined_runs += usize::from(self.is_joined);
         summary.remarks.errors.extend(self.errors);
     }

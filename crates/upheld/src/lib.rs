@@ -17,6 +17,7 @@
 //! ```
 
 pub mod aoc;
+mod baseline;
 mod batches;
 mod check;
 mod contract;
@@ -30,12 +31,13 @@ mod show;
 mod summary;
 mod world;
 
+pub use baseline::Baseline;
 pub use check::{Check, CheckError, CheckedRun};
 pub use contract::{BoundAction, Contract, ContractBuilder, ContractError, Place, Problem};
 pub use draft::{Draft, DraftedRule, Drafter};
 pub use input::{Input, Progress, Remarks};
 pub use render::Palette;
-pub use report::{Format, Renderer, Report};
+pub use report::{Format, Github, Renderer, Report};
 pub use show::{Show, Shown};
 pub use summary::{Counts, RuleTally, Summary, Verdict};
 pub use upheld_guard as guard;

@@ -13,6 +13,10 @@ pub struct Summary<'a> {
     pub rules: Vec<RuleTally<'a>>,
     /// Runs that were joined from several traces.
     pub joined_runs: usize,
+    /// Results that a baseline holds.
+    pub excused_results: usize,
+    /// Runs that were not evaluated, just as in a baseline.
+    pub(crate) excused_runs: usize,
     pub remarks: Remarks,
 }
 
@@ -49,7 +53,7 @@ pub enum Verdict {
 impl<'a> Summary<'a> {
     pub(crate) fn new(rules: &[&'a Rule], remarks: Remarks) -> Self {
         let rules = rules.iter().map(|rule| RuleTally { rule, applied: 0, results: Counts::default() }).collect();
-        Self { runs: Counts::default(), rules, joined_runs: 0, remarks }
+        Self { runs: Counts::default(), rules, joined_runs: 0, excused_results: 0, excused_runs: 0, remarks }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -57,7 +61,7 @@ impl<'a> Summary<'a> {
             Verdict::Error
         } else if self.runs.hard_fail > 0 {
             Verdict::Failed
-        } else if self.runs.not_evaluated > 0 || self.runs.total() == 0 {
+        } else if self.runs.not_evaluated > self.excused_runs || self.runs.total() == 0 {
             Verdict::NotEvaluated
         } else {
             Verdict::Passed

@@ -10,7 +10,7 @@ use crate::terminal::{self, Output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Trace files (OTLP/JSON or Attest trace JSON), folders of them, ledgers, or - for standard input
+    /// Trace files, folders of them, ledgers, or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
     /// A contract whose `spans`, `failed_when` and `refused_when` apply

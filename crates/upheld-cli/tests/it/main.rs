@@ -20,6 +20,7 @@ mod mcp;
 mod policies;
 mod program;
 mod proxy;
+mod reports;
 mod saved_differently;
 mod show;
 mod tasks;

@@ -27,11 +27,15 @@ pub(crate) fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     decoded(File::open(path)?, limits::CONTRACT_BYTES)
 }
 
+/// The stream as UTF-8, whichever encoding its byte-order mark names.
+pub(crate) fn utf8(stream: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream)
+}
+
 /// The stream as UTF-8, cut one byte past `limit`.
 pub(crate) fn decoded(stream: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
     let mut bytes = Vec::new();
-    decoded.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    utf8(stream).take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

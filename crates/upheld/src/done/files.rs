@@ -1,10 +1,9 @@
 //! Documents on disk, each named by its digest.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use upheld_completion::canonical_document;
 use upheld_model::limits;
 
@@ -20,9 +19,7 @@ pub(super) const ENVELOPE: &str = ".dsse.json";
 /// A file's text. Of one that is too large, only enough is read for the evaluator to refuse it.
 pub fn read_document(path: &Path) -> io::Result<String> {
     let read = || {
-        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
-        let mut bytes = Vec::new();
-        decoded.take(limits::COMPLETION_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        let bytes = crate::contract::file::decoded(File::open(path)?, limits::COMPLETION_BYTES)?;
         if bytes.len() > limits::COMPLETION_BYTES {
             // The cut may have split a character.
             return Ok(String::from_utf8_lossy(&bytes).into_owned());

@@ -1,17 +1,23 @@
 //! Reports of a check. A format is one file that implements [`Renderer`].
 
 mod explained;
+mod github;
 mod html;
 mod json;
 mod jsonl;
+mod junit;
+mod sarif;
 mod text;
 
 use std::io::{self, Write};
 
 pub(crate) use explained::Explained;
+pub use github::Github;
 pub(crate) use html::Html;
 pub(crate) use json::Json;
 pub(crate) use jsonl::JsonLines;
+pub(crate) use junit::Junit;
+pub(crate) use sarif::Sarif;
 pub(crate) use text::Text;
 
 use upheld_model::Needs;
@@ -24,11 +30,16 @@ pub enum Format {
     /// For people: one run in detail, or a table for many.
     Text(Palette),
     /// One offline page. If `full`, it holds whole arguments and results.
-    Html { full: bool },
+    Html {
+        full: bool,
+    },
     /// One document, with every run and the totals.
     Json,
     /// One run a line.
     JsonLines,
+    /// JUnit XML, with a test case for each run.
+    Junit,
+    Sarif,
     /// One run a line, each with its failures as text for people, and then a line of totals.
     Explained,
 }

@@ -54,7 +54,7 @@ impl<'a> Renderer<'a> for Text {
     }
 }
 
-fn write_verdict(summary: &Summary<'_>, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write_verdict(summary: &Summary<'_>, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
     let (word, style) = match summary.verdict() {
         Verdict::Passed => ("PASSED", palette.good),
         Verdict::Failed => ("FAILED", palette.bad),
@@ -85,7 +85,7 @@ fn breakdown(counts: Counts, noun: &str) -> String {
     format!("{}: {}", counted(counts.total(), noun), parts.join(", "))
 }
 
-fn in_words(status: Status) -> &'static str {
+pub(super) fn in_words(status: Status) -> &'static str {
     match status {
         Status::Pass => "passed",
         Status::SoftFail => "failed softly",
