@@ -74,6 +74,22 @@ def scan(upheld: str, runs: str) -> dict[str, Any]:
     }
 
 
+def draft(upheld: str, runs: str) -> dict[str, Any]:
+    """The target is a `times_check` under 5, on 10,000 runs."""
+    checks, drafts = [], []
+    for _ in range(3):
+        checks.append(spawn([upheld, "check", "-c", CONTRACT, runs], expected_codes=(1,)))
+        drafts.append(spawn([upheld, "draft", runs], expected_codes=(0,)))
+    checked, drafted = min(checks), min(drafts)
+    if 'tool_cardinality("issue_refund", per="order_id", at_most=1)' not in drafted.stdout:
+        sys.exit("the draft lacks the once-per-order rule")
+    return {
+        "times_check": round(drafted.cpu_s / checked.cpu_s, 2),
+        "cpu_s": {"check": round(checked.cpu_s, 2), "draft": round(drafted.cpu_s, 2)},
+        "peak_mb": {"check": checked.peak_mb, "draft": drafted.peak_mb},
+    }
+
+
 def start(upheld: str) -> dict[str, Any]:
     times = [spawn([upheld, "check", "-c", CONTRACT, SMALL_TRACE], expected_codes=(1,)) for _ in range(101)]
     return {
@@ -154,6 +170,10 @@ def main() -> None:
     scanning.add_argument("upheld", help="a release build of the program")
     scanning.add_argument("runs", help="the output of workload.py")
     scanning.set_defaults(mode=scan)
+    drafting = modes.add_parser("draft", help="drafting a contract from many runs, in turns with checking them")
+    drafting.add_argument("upheld", help="a release build of the program")
+    drafting.add_argument("runs", help="the output of workload.py 10000")
+    drafting.set_defaults(mode=draft)
     starting = modes.add_parser("start", help="one small trace, from start to exit")
     starting.add_argument("upheld", help="a release build of the program")
     starting.set_defaults(mode=start)

@@ -10,6 +10,7 @@ mod bad_input;
 mod check;
 mod completion;
 mod docs;
+mod draft;
 mod frameworks;
 mod history;
 mod hooks;

@@ -20,7 +20,7 @@ const REFUSALS: [&str; 9] = [
     "does not match",
 ];
 /// …unless it says one of these too, and so may have come after the effect.
-const DOUBTS: [&str; 6] = ["time", "connect", "gateway", "confirm", "unknown", "response"];
+const DOUBTS: [&str; 7] = ["time", "connect", "gateway", "confirm", "verif", "unknown", "response"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Sign {

@@ -58,7 +58,7 @@ impl<'a> Evidence<'a> {
         let mut names = BTreeSet::new();
         judged.retain(|one| names.insert(one.candidate.name.clone()));
         judged.truncate(MOST_RULES);
-        judged.sort_by_key(|one| (!one.catches_incident(), one.candidate.kind));
+        judged.sort_by_key(|one| (!one.catches_incident(), one.candidate.kind, one.good.broken == 0));
 
         let mut ids = BTreeSet::new();
         let rules = judged.into_iter().filter_map(|one| {

@@ -25,7 +25,7 @@ impl Draft {
         out.push_str("\nrules:");
         for rule in &self.rules {
             let support = escaped(&rule.support).replace(NONCHARACTERS, "\u{fffd}");
-            let (id, check) = (yaml_string(&rule.id), code(&rule.statement.to_string()));
+            let (id, check) = (yaml_string(&rule.id), code(&key_first(rule.statement.to_string())));
             let _ = write!(out, "\n  # {support}\n  - id: {id}\n    check: {check}\n");
         }
         if self.rules.is_empty() { out + " []\n" } else { out }
@@ -50,6 +50,14 @@ fn section(key: &Text, value: &Value) -> String {
             format!("{key}: >-\n  {}\n", lines.replace(" && !result_text", "\n  && !result_text"))
         }
         None => yaml(&Value::Map([(key.clone(), value.clone())].into_iter().collect())),
+    }
+}
+
+/// A once-per-key rule as the manual writes it, with the limit last.
+fn key_first(statement: String) -> String {
+    match statement.strip_suffix(')').and_then(|open| open.rsplit_once(r#"", at_most=1, per=""#)) {
+        Some((tool, options)) => format!(r#"{tool}", per="{options}, at_most=1)"#),
+        None => statement,
     }
 }
 
