@@ -47,12 +47,17 @@ pub(crate) fn kill(database: &Database, rounds: u64) -> usize {
     let (location, mut acknowledged) = (database.location(), BTreeSet::new());
     for round in 0..rounds {
         let run = format!("{}-{}", if round % 2 == 0 { "brief" } else { "long" }, round / 4);
-        let (mut worker, mut answers) = (Worker::start(&location, ONCE_EVER, &run), Vec::new());
+        let (mut worker, mut answers) = (Worker::start(&location, ONCE_EVER, &run), Vec::<String>::new());
         let first = acknowledged.last().map_or(0, |last: &usize| last.saturating_sub(1));
         (first..first + 500).for_each(|id| worker.send(&(refund(id) + " -> 1")));
-        // Some die while they open the ledger.
-        answers.extend((0..round % 5).map(|_| worker.answer().unwrap()));
-        std::thread::sleep(Duration::from_micros(round * 7919 % 20_000));
+        // One in five dies while it opens the ledger. The others die within the span of a call, after one was allowed.
+        let mut span = Duration::from_millis(20);
+        while round % 5 != 0 && answers.last().is_none_or(|answer| answer != "Allow") {
+            let start = Instant::now();
+            answers.push(worker.answer().unwrap());
+            span = start.elapsed();
+        }
+        std::thread::sleep(span.mul_f64((round * 37 % 100) as f64 / 100.0));
         worker.child.kill().unwrap();
         answers.extend(std::iter::from_fn(|| worker.answer()));
         for (id, answer) in (first..).zip(answers) {
@@ -68,7 +73,7 @@ pub(crate) fn kill(database: &Database, rounds: u64) -> usize {
     let named = calls.iter().map(|call| (format!("refund {}", call.args.value().unwrap()), call.outcome));
     let outcomes: std::collections::BTreeMap<_, _> = named.collect();
     assert_eq!(outcomes.len(), calls.len(), "a key was allowed twice");
-    assert!(!acknowledged.is_empty());
+    assert!(acknowledged.len() as u64 >= rounds * 4 / 5);
     acknowledged.iter().for_each(|id| assert_eq!(outcomes.get(&refund(*id)), Some(&Outcome::Succeeded), "{id}"));
     calls.len()
 }
