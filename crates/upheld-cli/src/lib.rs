@@ -7,6 +7,7 @@ mod mcp;
 mod progress;
 mod proxy;
 mod terminal;
+mod tool_result;
 
 use std::ffi::OsString;
 

@@ -66,6 +66,11 @@ impl<'h, 'b> Hearing<'h, 'b> {
     pub(crate) fn decide(mut self) -> Decision {
         let granted = self.asked.as_ref().and_then(|asked| asked.granted.clone());
         let first = self.try_with(granted.map_or_else(|| Arc::clone(&UNAPPROVED), Arc::new));
+        // Nobody could be shown such arguments, and no approval could be bound to them.
+        if let Payload::Unreadable(why) = &self.proposal.args {
+            let reason = Decision::denial(format_args!("its arguments cannot be read: {}", escaped(&why.cause))).reason;
+            return self.stop(first, reason, None);
+        }
         let refuser = self.asked.as_ref().and_then(|asked| asked.refused_by.as_ref());
         if let Some(reason) =
             refuser.map(|by| format!("This call was not made, because {} refused it. Do not repeat it.", safe(by)))
@@ -141,7 +146,7 @@ impl<'h, 'b> Hearing<'h, 'b> {
             }
             None => {
                 let (call, hard) = (self.propose(None), trial.objections.iter().filter(|objection| !objection.soft));
-                let reason = reason + &self.about_calls_in_flight();
+                let reason = reason + &self.about_calls_in_flight(&trial.preview);
                 self.book.write(Entry::Denied {
                     call,
                     rules: hard.map(|objection| objection.rule.clone()).collect(),
@@ -206,8 +211,9 @@ impl<'h, 'b> Hearing<'h, 'b> {
         )
     }
 
-    fn about_calls_in_flight(&self) -> String {
-        let is_any = self.book.state.session.has_calls_in_flight() || !self.book.others.is_empty();
+    fn about_calls_in_flight(&self, preview: &Preview) -> String {
+        let Book { policy, state, cells, others, .. } = &*self.book;
+        let is_any = state.session.owes_to_calls_in_flight(&policy.rules, &**cells, others, &self.call, preview);
         let cure = if self.book.is_durable() {
             " If it never ran, an operator can free it with `upheld ledger release`."
         } else {

@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use upheld_model::text::{is_unprintable, safe};
 use upheld_model::{Nanos, Payload, Role, Run, Text};
+use upheld_rules::catalogue::Family;
 use upheld_rules::cells::Memory;
 use upheld_rules::{Kept, Reads, Rule, RuleResult, Ticket};
 
 use crate::book::Book;
 use crate::decide::Hearing;
 use crate::policy::storable;
-use crate::state::State;
+use crate::state::{State, vouched};
 use crate::{Action, Answer, Decision, Ending, Entry, GuardError, Ledger, Policy, Proposal, Spending, sha256};
 
 const RUN_ID_BYTES: usize = 512;
+/// A guard learns it from the turns.
+const USAGE: &str = "the model's usage";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -78,6 +81,11 @@ impl Guard {
                     safe(&rule.id)
                 )));
             }
+        }
+        let counted =
+            [("max_model_calls", policy.budget.model_calls), ("max_cost_microunits", policy.budget.cost_microunits)];
+        if let Some((key, _)) = counted.iter().find(|(_, most)| most.is_some() && !options.supplies.turns) {
+            return Err(GuardError::Refused(format!("the budget `{key}` cannot be enforced here: it reads {USAGE}")));
         }
         Ok(Self { policy, options, store: ledger.map_or_else(|| Store::Memory(Box::default()), Store::Ledger) })
     }
@@ -186,11 +194,13 @@ impl Guard {
     }
 }
 
-fn lacking(Rule { reads, .. }: &Rule, supplies: Reads) -> Option<&'static str> {
+fn lacking(Rule { reads, statement, .. }: &Rule, supplies: Reads) -> Option<&'static str> {
+    let reads_usage = statement.kind().family == Family::Constraint;
     let kinds = [
         (reads.user_messages && !supplies.user_messages, "the user's messages"),
         (reads.assistant_messages && !supplies.assistant_messages, "the model's messages"),
         (reads.turns && !supplies.turns, "the model's turns"),
+        (reads_usage && !supplies.turns, USAGE),
     ];
     kinds.into_iter().find(|(is_lacking, _)| *is_lacking).map(|(_, name)| name)
 }
@@ -208,7 +218,8 @@ fn record(book: &mut Book<'_>, call: Ticket, ending: &Ending) -> Option<()> {
             result = kept.of(whole).map(storable).map_or(Payload::Unrecorded, Payload::Value);
         }
     }
-    book.write(Entry::OutcomeRecorded { call, outcome: ending.outcome, kept, result, result_text, sha256: digest });
+    let outcome = vouched(rules, ending.outcome, &ending.result);
+    book.write(Entry::OutcomeRecorded { call, outcome, kept, result, result_text, sha256: digest });
     Some(())
 }
 

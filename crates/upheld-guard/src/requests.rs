@@ -48,7 +48,9 @@ impl Requests {
         let position = entry.call().and_then(|call| self.0.iter().rposition(|open| open.ticket == call));
         match (entry, position.and_then(|position| self.0.get_mut(position))) {
             (Entry::Proposed { tool, args, agent, request }, _) => {
-                self.0.retain(|open| open.request.as_ref().is_none_or(|request| time < request.expires));
+                // An approval that fell short must not outlive its successor, and serve the same call again.
+                let is_replaced = |old: &Request| request.as_ref().is_some_and(|new| new.binding == old.binding);
+                self.0.retain(|open| open.request.as_ref().is_none_or(|old| time < old.expires && !is_replaced(old)));
                 if self.0.len() >= MOST_OPEN {
                     self.0.remove(0);
                 }

@@ -22,7 +22,6 @@ pub struct Guard {
     connection: Option<Arc<Connection>>,
     serial: u64,
     run: Text,
-    mode: Mode,
 }
 
 pub struct Decision {
@@ -69,7 +68,7 @@ impl Guard {
         let connection = ledger.map(|location| connections.to(&location)).transpose()?;
         let engine = contract.guard(options, connection.as_ref().map(|connection| connection.ledger.clone()))?;
         let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { engine: Mutex::new(engine), contract: Arc::clone(contract), connection, serial, run, mode })
+        Ok(Self { engine: Mutex::new(engine), contract: Arc::clone(contract), connection, serial, run })
     }
 
     /// Whether its methods may wait for a database.
@@ -81,17 +80,7 @@ impl Guard {
     pub fn before(&self, tool: Text, args: Converted, agent: Option<Text>) -> Result<Decision, Error> {
         let args = args.map_or_else(unreadable, Payload::from_value);
         let proposal = Proposal { tool, args, agent, host_id: None, has_run: false };
-        let decide = || self.with(|engine| Ok(engine.before(&proposal)));
-        let made = match &proposal.args {
-            Payload::Unreadable(why) => {
-                let denial = guard::Decision::denial(format_args!("its arguments cannot be read: {}", why.cause));
-                match self.mode {
-                    Mode::Enforce => denial,
-                    Mode::Observe => guard::Decision { verdict: Action::Deny, reason: denial.reason, ..decide()? },
-                }
-            }
-            _ => decide()?,
-        };
+        let made = self.with(|engine| Ok(engine.before(&proposal)))?;
         Ok(Decision { made, guard: self.serial, run: self.run.clone() })
     }
 
@@ -101,15 +90,10 @@ impl Guard {
         let Some(call) = self.call_of(claim)? else { return Ok(()) };
         let unread = |why| Ending { outcome: Outcome::Succeeded, result: unreadable(why), text: None };
         let mut ending = value.map_or_else(unread, Ending::succeeded);
-        self.with(|engine| {
-            if has_failed {
-                ending.outcome = Outcome::Failed;
-            } else if ending.result.value().is_none() && engine.policy().rules.looks_for_failures() {
-                // It may hide a failure.
-                ending.outcome = Outcome::Returned;
-            }
-            engine.after(call, &ending)
-        })
+        if has_failed {
+            ending.outcome = Outcome::Failed;
+        }
+        self.with(|engine| engine.after(call, &ending))
     }
 
     pub fn cancel(&self, claim: Claim) -> Result<(), Error> {

@@ -4,6 +4,7 @@ use upheld::guard::Ending;
 use upheld::model::{Outcome, Payload, Text, Value};
 
 use super::hosts::is_set;
+use crate::tool_result;
 
 const MCP_RESULT: [&str; 5] = ["content", "structuredContent", "isError", "resultType", "_meta"];
 const TEXT_BLOCK: [&str; 4] = ["type", "text", "annotations", "_meta"];
@@ -15,23 +16,26 @@ pub(super) fn ending(response: Option<&Value>, outcome: Outcome) -> Ending {
     let whole = Ending { outcome, ..Ending::succeeded(response.clone()) };
     let Some(value) = whole.result.value() else { return whole };
     let outcome = if is_set(value, "isError") || is_set(value, "is_error") { Outcome::Failed } else { outcome };
-    let blocks = value.get("content").filter(|content| content.as_list().is_some() && has_only(value, &MCP_RESULT));
+    let member = value.get("content").filter(|content| content.as_list().is_some() && has_only(value, &MCP_RESULT));
+    let content = member.or_else(|| Some(value).filter(|value| value.as_list().is_some()));
     let structured = value.get("structuredContent").filter(|structured| !structured.is_null());
-    match (structured, blocks.or(value.as_list().map(|_| value)).and_then(text_of)) {
-        (Some(structured), text) => Ending { outcome, result: Payload::Value(structured.clone()), text },
-        (None, Some(text)) => Ending { outcome, ..Ending::succeeded(text.into()) },
-        (None, None) => Ending { outcome, ..whole },
+    match [structured, content.filter(|content| is_content(content))].map(|part| part.cloned().map(Payload::Value)) {
+        [None, None] => Ending { outcome, ..whole },
+        [structured, content] => tool_result::ending(outcome, structured, content.unwrap_or_default()),
     }
 }
 
 /// A string, or the text in a list of content blocks.
 pub(super) fn text_of(content: &Value) -> Option<Text> {
-    let is_other =
-        |block: &&Value| block.get("type").and_then(Value::as_str).is_some_and(|kind| OTHER_BLOCKS.contains(&kind));
-    let blocks = content.one_or_many().iter().filter(|block| !is_other(block));
-    let texts: Option<Vec<_>> =
-        blocks.map(|block| block.get("text")?.as_str().filter(|_| has_only(block, &TEXT_BLOCK))).collect();
-    content.as_text().cloned().or_else(|| texts.filter(|texts| !texts.is_empty()).map(|texts| texts.join("\n").into()))
+    content.as_text().cloned().or_else(|| tool_result::text_of(content).filter(|_| is_content(content)))
+}
+
+/// A host does not say whether it has unwrapped a result, and a tool's own records may have a `text` too.
+fn is_content(content: &Value) -> bool {
+    content.one_or_many().iter().all(|block| {
+        block.get("type").and_then(Value::as_str).is_some_and(|kind| OTHER_BLOCKS.contains(&kind))
+            || block.get("text").and_then(Value::as_str).is_some() && has_only(block, &TEXT_BLOCK)
+    })
 }
 
 /// The outcome of a command whose response has a member for its exit code.

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use upheld::done::{self, Supplied, Task, TaskError, sha256_hex};
 use upheld::guard::ledger::Settings;
 use upheld::guard::{Action, Answer, Decision, Ending, Guard, Ledger, Mode, Options, Proposal};
-use upheld::model::text::safe;
 use upheld::{Contract, Palette};
 
 use super::event::Happening;
@@ -42,20 +41,7 @@ impl<'a> Session<'a> {
         let is_brief = event.is_some_and(|event| !matches!(event.happening, Happening::Stop { .. }));
         let guard =
             contract.guard(options, Some(Ledger::open_with(&ledger, Settings { is_brief, ..Settings::default() })?))?;
-
-        let mut hard = contract.rules().iter().filter(|rule| !rule.soft);
-        let spender = hard.find(|rule| matches!(rule.statement.kind().name, "tokens_under" | "cost_under"));
-        let budget = guard.policy().budget;
-        let limit =
-            budget.model_calls.map(|_| "max_model_calls").or(budget.cost_microunits.map(|_| "max_cost_microunits"));
-        let unjudged =
-            spender.map(|rule| format!("rule `{}`", safe(&rule.id))).or(limit.map(|key| format!("budget `{key}`")));
-        match unjudged {
-            Some(what) => {
-                Err(HookError::Refused(format!("the {what} cannot be enforced here: it reads the model's usage")))
-            }
-            None => Ok(Self { flags, contract, ledger, guard }),
-        }
+        Ok(Self { flags, contract, ledger, guard })
     }
 
     pub(super) fn hear(&mut self, event: &Event) -> Result<Reply, HookError> {
@@ -125,7 +111,10 @@ impl<'a> Session<'a> {
                 self.write_note("asked", host_id(proposal), "")?;
                 Reply::Ask(preview)
             }
-            (Action::Ask | Action::Deny, _) => Reply::Deny(decision.reason),
+            (Action::Ask, _) => {
+                Reply::Deny(format!("{} A person answers it with `upheld approvals`.", decision.reason))
+            }
+            (Action::Deny, _) => Reply::Deny(decision.reason),
         })
     }
 

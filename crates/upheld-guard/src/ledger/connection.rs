@@ -48,7 +48,12 @@ pub(super) type Written<T> = (T, Option<Head>);
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { creates: true, is_brief: false, patience: Duration::from_secs(10) }
+        let millis = std::env::var("UPHELD_LEDGER_WAIT_MS").ok().and_then(|millis| millis.parse::<u32>().ok());
+        Self {
+            creates: true,
+            is_brief: false,
+            patience: Duration::from_millis(millis.map_or(10_000, |millis| millis.max(1).into())),
+        }
     }
 }
 

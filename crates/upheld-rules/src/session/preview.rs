@@ -62,6 +62,41 @@ impl Session {
         }
     }
 
+    /// Whether the hard rules would judge `call` otherwise than in `preview`, had the calls in flight never been made.
+    pub fn owes_to_calls_in_flight(
+        &self,
+        set: &RuleSet,
+        cells: &dyn Cells,
+        others: &[(&Self, &dyn Cells)],
+        call: &Call,
+        preview: &Preview,
+    ) -> bool {
+        if !self.has_calls_in_flight() && others.is_empty() {
+            return false;
+        }
+        let without = if self.fed.overdue_calls().next().is_some() {
+            // The monitors have counted it, so only a run with no past is surely free of it.
+            Self { folder: self.folder.clone(), ..Self::default() }.preview(set, &Memory::default(), &[], call)
+        } else {
+            let landed: Vec<Self> = others.iter().map(|(other, _)| other.without_calls_in_flight()).collect();
+            let others: Vec<_> = landed.iter().zip(others).map(|(other, (_, own))| (other, *own)).collect();
+            self.without_calls_in_flight().preview(set, cells, &others, call)
+        };
+        let verdicts = |preview: &Preview| -> Vec<(usize, Status)> {
+            let hard =
+                preview.objections.iter().filter(|(index, _)| set.rules.get(*index).is_some_and(|rule| !rule.soft));
+            hard.map(|(index, result)| (*index, result.status)).collect()
+        };
+        let remaining = verdicts(&without);
+        verdicts(preview).iter().any(|verdict| !remaining.contains(verdict))
+    }
+
+    fn without_calls_in_flight(&self) -> Self {
+        let mut rest = self.clone();
+        rest.waiting.retain(|waiting| waiting.in_flight().is_none());
+        rest
+    }
+
     /// Tells of each shared cell that the waiting events would change. Another run that reads one must replay them.
     pub fn claims(&self, set: &RuleSet, cells: &dyn Cells, tell: &mut dyn FnMut(Address<'_>)) {
         let mut cells = Overlay::new(cells);

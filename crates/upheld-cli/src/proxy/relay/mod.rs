@@ -11,12 +11,10 @@ pub(crate) mod wire;
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use upheld::catalogue::Family;
 use upheld::guard::{Guard, GuardError, Ledger, Mode, Options};
 use upheld::model::json::Raw;
-use upheld::model::text::safe;
 use upheld::model::{Payload, Text};
-use upheld::{Contract, Rule, Status};
+use upheld::{Contract, Status};
 
 use self::asking::Questions;
 use self::calls::Running;
@@ -95,12 +93,6 @@ impl Relay {
         ledger: Option<Ledger>,
         warn: impl Fn(&str) + Send + 'static,
     ) -> Result<Self, GuardError> {
-        // A guard learns what is spent from the model's turns.
-        let is_budget = |rule: &&Rule| !rule.soft && rule.statement.kind().family == Family::Constraint;
-        if let Some(rule) = contract.rules().iter().find(is_budget) {
-            let why = format!("the rule `{}` cannot be enforced here: it reads what the model spent", safe(&rule.id));
-            return Err(GuardError::Refused(why));
-        }
         let supplies = &mut options.supplies;
         (supplies.user_messages, supplies.assistant_messages, supplies.turns) = (false, false, false);
         Ok(Self {

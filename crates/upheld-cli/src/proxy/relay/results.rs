@@ -6,6 +6,7 @@ use upheld::model::{Outcome, Payload, Text};
 
 use super::wire::{self, INVALID_PARAMS, Object};
 use super::{Channel, Purpose, Relay, Ticket};
+use crate::tool_result;
 
 impl Relay {
     /// Gives a message to send in place of this one, if it must change.
@@ -95,19 +96,7 @@ fn ending(holder: &Object<'_>) -> Option<Ending> {
     if result.string("resultType").is_some_and(|kind| kind != "complete") {
         return None;
     }
-    let content = result.get("content");
-    let blocks = content.and_then(|content| wire::items(content.text())).unwrap_or_default();
-    let texts: Vec<_> = blocks.into_iter().filter_map(|block| text_of(&Object::parse(block)?)).collect();
-    let text = (!texts.is_empty()).then(|| Text::from(texts.join("\n")));
-    let value = match (result.get("structuredContent"), &text) {
-        (Some(structured), _) => payload(structured),
-        (None, Some(text)) => Payload::from_text(text),
-        (None, None) => content.map_or(Payload::Unrecorded, payload),
-    };
     let outcome = if result.is_true("isError") { Outcome::Failed } else { Outcome::Succeeded };
-    Some(Ending { outcome, result: value, text })
-}
-
-fn text_of(block: &Object<'_>) -> Option<Text> {
-    json::parse(block.get("text")?.text()).ok()?.as_text().cloned()
+    let [structured, content] = ["structuredContent", "content"].map(|key| result.get(key).map(payload));
+    Some(tool_result::ending(outcome, structured, content.unwrap_or_default()))
 }

@@ -16,6 +16,7 @@ pub(super) struct Agent<'a> {
     pub(super) host: &'a str,
     pub(super) session: &'a str,
     pub(super) flags: Vec<&'a str>,
+    pub(super) variables: Vec<(&'a str, &'a str)>,
     calls: Cell<u32>,
 }
 
@@ -34,7 +35,7 @@ pub(super) fn merged(mut event: Value, more: Value) -> Value {
 
 impl<'a> Agent<'a> {
     pub(super) fn new(folder: &'a Folder, host: &'a str) -> Self {
-        Self { folder, host, session: "s-1", flags: Vec::new(), calls: Cell::new(0) }
+        Self { folder, host, session: "s-1", flags: Vec::new(), variables: Vec::new(), calls: Cell::new(0) }
     }
 
     pub(super) fn in_session(self, session: &'a str) -> Self {
@@ -61,7 +62,7 @@ impl<'a> Agent<'a> {
 
     pub(super) fn pipe(&self, input: impl AsRef<[u8]>) -> Finished {
         let mut command = self.folder.command(&["hook"]);
-        finish(command.args(&self.flags).env_remove("UPHELD_LEDGER"), input.as_ref())
+        finish(command.args(&self.flags).env_remove("UPHELD_LEDGER").envs(self.variables.clone()), input.as_ref())
     }
 
     pub(super) fn send(&self, name: &str, members: Value) -> Finished {

@@ -56,15 +56,14 @@ fn a_call_that_cursor_shows_to_two_hooks_counts_once() {
 #[test]
 fn a_locked_ledger_blocks_calls_and_prompts_that_rules_read_until_it_is_free() {
     let folder = project(r#"rules: [{tool: x, require: 'user == "yes"'}]"#);
-    let agent = || Agent::new(&folder, "claude-code");
-    agent().prompt("yes").exits(0);
+    let mut agent = Agent::new(&folder, "claude-code");
+    agent.variables.push(("UPHELD_LEDGER_WAIT_MS", "200"));
+    agent.prompt("yes").exits(0);
     let holder = rusqlite::Connection::open(root(&folder).join(".upheld/ledger.db")).unwrap();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
-    std::thread::scope(|scope| {
-        scope.spawn(|| _ = agent().before(&agent().shell("ls")).exits(2).complains("locked"));
-        scope.spawn(|| _ = agent().prompt("no").exits(2));
-        scope.spawn(|| _ = agent().stop(false).exits(1));
-    });
+    agent.before(&agent.shell("ls")).exits(2).complains("locked for 200ms");
+    agent.prompt("no").exits(2);
+    agent.stop(false).exits(1);
     drop(holder);
-    assert_eq!(agent().denial(&agent().shell("ls")), None);
+    assert_eq!(agent.denial(&agent.shell("ls")), None);
 }

@@ -3,6 +3,7 @@
 mod agreement;
 mod database;
 mod decisions;
+mod evidence;
 mod faults;
 mod processes;
 mod receipts;
