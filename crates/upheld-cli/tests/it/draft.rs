@@ -59,6 +59,12 @@ fn rules_that_catch_the_incident_come_first_or_it_says_that_none_does() {
 }
 
 #[test]
+fn a_change_that_one_run_in_many_makes_is_not_a_known_tool() {
+    let folder = good_runs("issue_refund").with("runs/wire.json", refunding("transfer_funds", &[40]));
+    folder.run(&["draft", "runs"]).prints(r#"allowed_tools(["get_order", "issue_refund"]"#).prints("wire.json");
+}
+
+#[test]
 fn odd_tool_names_stay_text() {
     for tool in ["refund*", "@refund", "refund \"a\": 'b' #c\\", "refund\n  - x\u{1b}\u{8}\u{2028}\u{ffff}"] {
         let folder = good_runs(tool).with("odd/1.json", refunding(tool, &[1, 1]));

@@ -78,10 +78,13 @@ fn other_per(key: &str, other: &str) -> String {
     if key == other { String::new() } else { format!(", other_per={}", quoted(other)) }
 }
 
-/// A destructive tool that few runs call is more likely an incident than the norm, so it is left out.
+/// A tool that few runs call, and that does more than read, is more likely an incident than the norm, so it is left out.
 fn allowed(survey: &Survey<'_>, sections: &mut Sections) -> Option<Candidate> {
-    let is_suspect =
-        |tool, runs| Verb::of(tool) == Verb::Destroys && survey.runs > 1 && runs <= (survey.runs / 10).max(1);
+    let is_suspect = |tool, runs| match Verb::of(tool) {
+        Verb::Destroys => survey.runs > 1 && runs <= (survey.runs / 10).max(1),
+        Verb::Reads => false,
+        _ => runs <= survey.runs / 20,
+    };
     let tools = survey.facts().filter_map(|(fact, count)| match fact {
         Fact::Called(tool) if !is_suspect(tool, count.runs) => Some(sections.word(tool)),
         _ => None,
