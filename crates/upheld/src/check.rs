@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use upheld_model::text::counted;
-use upheld_model::{NameSet, Needs, Run, World};
+use upheld_model::{NameSet, Needs, Path, Run, World};
 use upheld_read::{ReadError, Recording, Source};
 use upheld_rules::{Checker, Rule, RuleResult, Status};
 
@@ -14,7 +14,7 @@ use crate::baseline::{Baseline, IN_BASELINE};
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
 use crate::report::{Collect, Explained, Html, Json, JsonLines, Junit, Sarif, Text};
-use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
+use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary, secrets};
 
 /// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
 const SMALL_INPUT_BYTES: u64 = 4 << 20;
@@ -121,7 +121,9 @@ impl<'a> Check<'a> {
             return Err(CheckError::Refused(why.into()));
         }
         let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
-        let mut stream = Stream { renderer, out, needs: rule_set.needs(), baseline: self.baseline };
+        let (redacted, keeps_runs_whole) = (self.contract.redacted(), self.own_needs.is_some());
+        let mut stream =
+            Stream { renderer, out, needs: rule_set.needs(), redacted, keeps_runs_whole, baseline: self.baseline };
         if let (Some((name, _)), []) = (self.world, sources) {
             return Ok(self.world_alone(name, &checker, &mut stream)?);
         }
@@ -171,6 +173,10 @@ impl<'a> Check<'a> {
         let mut needs = self.contract.rule_set().needs().clone();
         needs.absorb(self.own_needs.cloned().unwrap_or_default());
         needs.absorb(renderer.needs());
+        // One tool's secret may be repeated by another.
+        if !self.contract.redacted().is_empty() {
+            needs.args = NameSet::everything();
+        }
         // A stream's size is unknown, and it cannot be read again.
         if R::SHOWS_CALLS && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
             needs.args = NameSet::everything();
@@ -236,6 +242,9 @@ struct Stream<'s, R> {
     out: &'s mut dyn Write,
     /// What the contract asks for, which may be less than what was read.
     needs: &'s Needs,
+    redacted: &'s [Path],
+    /// Whether the caller has yet to judge the runs, so that only the results may lose their secrets.
+    keeps_runs_whole: bool,
     baseline: Option<&'s Baseline>,
 }
 
@@ -258,11 +267,13 @@ impl<'a, R: Renderer<'a>> Stream<'_, R> {
         runs: Vec<T>,
         judge: impl Fn(T) -> (Recording, Vec<RuleResult>) + Sync,
     ) -> io::Result<Summary<'a>> {
-        let Self { renderer, out, needs, baseline } = self;
+        let Self { renderer, out, needs, redacted, keeps_runs_whole, baseline } = self;
         let mut summary = Summary::new(rules, remarks);
         renderer.begin(runs.len(), out)?;
         let work = |renderer: &R, run| {
-            let (recording, mut results) = judge(run);
+            let (mut recording, mut results) = judge(run);
+            let mut copy = (*keeps_runs_whole && !redacted.is_empty()).then(|| recording.run.clone());
+            secrets::hide(redacted, copy.as_mut().unwrap_or(&mut recording.run), &mut results);
             baseline.iter().for_each(|baseline| baseline.excuse(&recording, rules, &mut results));
             let run = CheckedRun { recording, rules: Arc::clone(rules), results };
             (Score::of(&run, needs), renderer.prepare(run))

@@ -27,6 +27,7 @@ mod input;
 pub mod ledger;
 mod render;
 mod report;
+mod secrets;
 mod show;
 mod summary;
 mod world;

@@ -1,6 +1,7 @@
 //! What a check comes to, over all its runs.
 
 use serde::Serialize;
+use upheld_model::text::counted;
 use upheld_rules::{Rule, Status};
 
 use crate::Remarks;
@@ -66,6 +67,14 @@ impl<'a> Summary<'a> {
         } else {
             Verdict::Passed
         }
+    }
+
+    /// Why the verdict is `NotEvaluated`, for a format whose readers take the absence of failures for success.
+    pub(crate) fn why_undecided(&self) -> Option<String> {
+        (self.verdict() == Verdict::NotEvaluated).then(|| match self.runs.not_evaluated - self.excused_runs {
+            0 => "no run to check".to_owned(),
+            runs => format!("{} could not be evaluated", counted(runs, "run")),
+        })
     }
 }
 

@@ -20,7 +20,7 @@ type Members<'a> = BTreeMap<String, &'a RawValue>;
 pub(super) struct ShowTrace {
     /// A trace file, or a folder of them.
     trace_path: String,
-    /// A contract whose `spans`, `failed_when` and `refused_when` apply.
+    /// A contract whose `spans`, `failed_when`, `refused_when` and `redact` apply.
     contract_path: Option<String>,
     /// Which run, from 0.
     #[serde(default)]

@@ -55,10 +55,7 @@ impl Renderer<'_> for Junit {
     fn finish(&mut self, summary: &Summary<'_>, out: &mut dyn Write) -> io::Result<()> {
         let mut errors: Vec<(&str, String)> =
             summary.remarks.errors.iter().map(|error| (error.source.as_str(), error.to_string())).collect();
-        // An empty suite would be shown as a success.
-        if summary.runs.total() == 0 && errors.is_empty() {
-            errors.push((&self.name, "no run to check".to_owned()));
-        }
+        errors.extend(summary.why_undecided().map(|why| (self.name.as_str(), why)));
         let (name, runs, count) = (Xml(&self.name), summary.runs, errors.len());
         let totals =
             format!(r#"name="{name}" tests="{}" failures="{}" errors="{count}""#, runs.total() + count, runs.hard_fail);

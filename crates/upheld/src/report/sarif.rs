@@ -67,18 +67,19 @@ impl Renderer<'_> for Sarif {
             json!({"level": "error", "message": message(&error.message), "locations": [location(&error.source, error.line)]})
         });
         let tool = json!({"driver": {"name": "upheld", "version": env!("CARGO_PKG_VERSION"), "rules": numbered.collect::<Vec<_>>()}});
-        let is_successful = summary.remarks.errors.is_empty() && summary.runs.total() > 0;
-        let invocations =
-            json!([{"executionSuccessful": is_successful, "toolExecutionNotifications": errors.collect::<Vec<_>>()}]);
+        let undecided = summary.why_undecided().map(|why| json!({"level": "error", "message": message(&why)}));
+        let errors: Vec<Value> = errors.chain(undecided).collect();
+        let invocations = json!([{"executionSuccessful": errors.is_empty(), "toolExecutionNotifications": errors}]);
         let parts: [&[u8]; 5] =
             [b"\n],\n\"tool\":", &to_bytes(&tool)?, b",\n\"invocations\":", &to_bytes(&invocations)?, b"}]}\n"];
         out.write_all(&parts.concat())
     }
 }
 
-/// In a plain-text message, braces would be placeholders and square brackets a link.
+/// In a plain-text message, braces would be placeholders and square brackets a link. A backslash before
+/// the bracket could itself be escaped by the text, so a space breaks the link.
 fn message(text: &str) -> Value {
-    json!({"text": text.replace('{', "{{").replace('}', "}}").replace("](", "\\](")})
+    json!({"text": text.replace('{', "{{").replace('}', "}}").replace("](", "] (")})
 }
 
 fn location(source: &str, line: Option<usize>) -> Value {

@@ -11,13 +11,13 @@ use upheld_read::{Recording, Source};
 use crate::batches::in_order;
 use crate::input::{Loaded, unreadable_arguments};
 use crate::render::json::RunsDocument;
-use crate::{Contract, Input, Palette, Remarks, Verdict};
+use crate::{Contract, Input, Palette, Remarks, Verdict, secrets};
 
 /// Writes out runs as the rules would see them.
 #[derive(Clone, Copy, Default)]
 pub struct Show<'a> {
     pub input: Input<'a>,
-    /// Its `spans`, `failed_when` and `refused_when` apply.
+    /// Its `spans`, `failed_when`, `refused_when` and `redact` apply.
     pub contract: Option<&'a Contract>,
 }
 
@@ -88,7 +88,10 @@ fn each(
         &mut remarks.errors,
         |_, parts| {
             let mut recording = parts.assemble(&options);
-            contract.iter().for_each(|contract| contract.rule_set().refine(&mut recording.run));
+            if let Some(contract) = contract {
+                contract.rule_set().refine(&mut recording.run);
+                secrets::hide(contract.redacted(), &mut recording.run, &mut []);
+            }
             if recording.run.calls().iter().any(|call| call.outcome == Outcome::Returned) {
                 let cure = "some results cannot say that a call failed: give the contract `failed_when`";
                 recording.missing.insert(0, cure.to_owned());

@@ -172,14 +172,13 @@ fn worth_showing(calls: usize, troubles: &[(usize, &RuleResult)]) -> Vec<usize> 
 
 impl CallRow {
     fn new(at: usize, call: &Call, values: &Values<'_>) -> Self {
-        let args = values.arguments(call);
         Self {
             at,
             tool: safe(&call.tool).into_owned(),
             outcome: call.outcome,
             agent: call.agent.as_deref().map(|agent| safe(agent).into_owned()),
-            named: values.named(&call.tool, &args),
-            args: values.whole(&args),
+            named: values.named(&call.tool, &call.args),
+            args: values.whole(&call.args),
             result: values.whole(&call.result),
         }
     }

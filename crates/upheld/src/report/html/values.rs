@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use upheld_guard::without_secrets;
 use upheld_model::text::{bare, escaped, safe};
-use upheld_model::{Call, NameSet, Path, Payload, Value};
+use upheld_model::{NameSet, Path, Payload, Value};
 use upheld_rules::Rule;
 use upheld_rules::catalogue::ParamKind;
 
@@ -19,7 +18,6 @@ pub(super) struct Values<'a> {
     /// The tools whose arguments the rules read.
     tools: &'a NameSet,
     named: Vec<Path>,
-    redacted: &'a [Path],
 }
 
 impl<'a> Values<'a> {
@@ -28,13 +26,7 @@ impl<'a> Values<'a> {
         names.sort_unstable();
         names.dedup();
         let named = names.into_iter().filter_map(|name| name.parse().ok()).collect();
-        Self { is_full, tools: &contract.rule_set().needs().args, named, redacted: contract.redacted() }
-    }
-
-    /// A call's arguments, less those that the contract calls secret.
-    pub(super) fn arguments(&self, call: &Call) -> Payload {
-        let censored = |args: &Value| Payload::Value(without_secrets(args.clone(), self.redacted));
-        call.args.value().map_or_else(|| call.args.clone(), censored)
+        Self { is_full, tools: &contract.rule_set().needs().args, named }
     }
 
     /// Those of a call's arguments that the rules name, each with its path.
