@@ -21,16 +21,20 @@ use upheld::Contract;
 use upheld::guard::{Ending, Ledger, Options, Proposal};
 use upheld::model::json;
 
+type Maker = fn() -> Database;
+/// Takes a size, and gives what it found.
+type Trial = fn(&Database, u64) -> String;
+
 fn main() {
     if worker::serve() {
         return;
     }
     let (chosen, size) = (std::env::args().nth(1), std::env::args().nth(2).map(|size| size.parse().unwrap()));
-    let mut databases: Vec<(&str, fn() -> Database)> = vec![("SQLite", Database::sqlite)];
+    let mut databases: Vec<(&str, Maker)> = vec![("SQLite", Database::sqlite)];
     if std::env::var_os("UPHELD_TEST_POSTGRES").is_some() {
         databases.push(("PostgreSQL", Database::postgres));
     }
-    let all: [(&str, fn(&Database, u64) -> String, u64); 4] =
+    let all: [(&str, Trial, u64); 4] =
         [("race", race, 1000), ("kill", kill, 200), ("rate", rates, 1000), ("history", history, 1_000_000)];
     for (name, trial, full) in all.into_iter().filter(|(name, ..)| chosen.as_ref().is_none_or(|chosen| chosen == name))
     {

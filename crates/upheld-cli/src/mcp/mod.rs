@@ -36,8 +36,10 @@ trait Request: DeserializeOwned + JsonSchema + 'static {
     fn answer(self) -> Answer;
 }
 
+type Handler = fn(Value) -> Answer;
+
 struct Server {
-    tools: Vec<(Tool, fn(Value) -> Answer)>,
+    tools: Vec<(Tool, Handler)>,
 }
 
 /// Serves until the client closes standard input.

@@ -134,7 +134,7 @@ fn a_string_is_passed_over_as_serde_json_reads_it() {
         let picked = proptest::strategy::ValueTree::current(&texts.new_tree(&mut runner).unwrap());
         let text = format!("\"{}\", 1", picked.into_iter().map(|piece| pieces[piece]).collect::<String>());
         let mut peer = serde_json::Deserializer::from_str(&text).into_iter::<String>();
-        let expected = peer.next().unwrap().ok().map(|_| &text[..peer.byte_offset()]);
+        let expected = peer.next().unwrap().ok().map(|_| text.split_at(peer.byte_offset()).0);
         assert_eq!(upheld_model::json::Cursor::new(&text).raw().ok().map(|raw| raw.text()), expected, "{text}");
     }
 }
