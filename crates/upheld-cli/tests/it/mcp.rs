@@ -39,7 +39,7 @@ impl Client {
     fn call(&mut self, tool: &str, arguments: Value) -> Value {
         let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
         let text = result["content"][0]["text"].as_str().unwrap();
-        assert_eq!(serde_json::from_str::<Value>(text).expect(text), result["structuredContent"]);
+        assert_eq!(serde_json::from_str::<Value>(text).unwrap(), result["structuredContent"]);
         assert_eq!(result["isError"], result["structuredContent"]["verdict"] == "error");
         result["structuredContent"].clone()
     }
