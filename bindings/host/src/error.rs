@@ -1,4 +1,5 @@
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::Serialize;
 use upheld::guard::GuardError;
@@ -27,6 +28,15 @@ pub enum ErrorKind {
 impl Error {
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self { kind, message: escaped(&message.to_string()).into_owned(), problems: Vec::new() }
+    }
+
+    /// Does `work`, and turns a panic into an error whose message starts with `label`.
+    pub fn catching<T>(label: &str, work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let why =
+                panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+            Err(Self::new(ErrorKind::Usage, format!("{label}: {}", why.unwrap_or("a panic"))))
+        })
     }
 
     pub(crate) fn unknown(operation: &str) -> Self {

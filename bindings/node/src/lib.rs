@@ -1,12 +1,11 @@
 //! The host surface as a Node addon. `ts/native.ts` is its only caller.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use napi::bindgen_prelude::{AsyncTask, Either, Uint8Array};
 use napi::{Env, Result, Task};
 use napi_derive::napi;
-use upheld_host::{Blobs, Error, ErrorKind};
+use upheld_host::{Blobs, Error};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -101,9 +100,6 @@ fn owned(blobs: Vec<Blob>) -> Blobs {
 
 /// Throws the JSON of a failure. A panic is one too, since it would otherwise end the process.
 fn guarded<T>(work: impl FnOnce() -> std::result::Result<T, Error>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let why = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(Error::new(ErrorKind::Usage, format!("a bug in upheld: {}", why.unwrap_or("a panic"))))
-    });
+    let outcome = Error::catching("a bug in upheld", work);
     outcome.map_err(|error| napi::Error::from_reason(error.to_json()))
 }

@@ -1,6 +1,5 @@
 //! Runs the engine without the GIL, and turns its errors and panics into exceptions.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -17,10 +16,7 @@ pub(crate) fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Erro
 }
 
 pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let why = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(Error::new(ErrorKind::Usage, format!("internal error: {}", why.unwrap_or("a panic"))))
-    })
+    Error::catching("internal error", work)
 }
 
 pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {
