@@ -13,7 +13,7 @@ use crate::transcripts::Logs;
 use crate::{ReadError, Recording};
 
 /// A trace or a whole run, with the position of the file that it starts in.
-type Found = (usize, Unit);
+pub(crate) type Found = (usize, Unit);
 
 pub(crate) enum Unit {
     Trace(Trace),
@@ -39,8 +39,7 @@ pub(crate) fn gather(
             let placed = |error: ReadError| ReadError { line: error.line.map(|line| lines_before + line), ..error };
             errors.extend(harvest.errors.into_iter().map(placed));
             let shelf = Arc::new(Shelf { batch: harvest.batch, source: name.clone(), lines_before });
-            // Spans that name no trace make one for their file.
-            let or_file = |trace: Text| if trace.bytes().all(|digit| digit == b'0') { name.clone() } else { trace };
+            let or_file = |trace| or_source(trace, name);
             for find in harvest.finds {
                 match find {
                     Find::Run(mut recording) => {
@@ -75,9 +74,7 @@ pub(crate) fn gather(
     }
     for (id, source, line) in damaged {
         if let Some((_, Unit::Trace(trace))) = positions.get(&id).and_then(|position| found.get_mut(*position)) {
-            let line = if line > 0 { format!(":{line}") } else { String::new() };
-            let reason = format!("part of the trace could not be read, at {}{line}", safe(source));
-            trace.damage.get_or_insert_with(|| Box::new(Gap { tool: None, reason }));
+            trace.damage.get_or_insert_with(|| Box::new(Gap { tool: None, reason: damage_at(source, line) }));
         }
     }
     for (slot, recording) in logs.into_runs(needs) {
@@ -88,4 +85,14 @@ pub(crate) fn gather(
     // A place that was kept for a log with no run of its own.
     found.retain(|(_, unit)| !matches!(unit, Unit::Run(recording) if recording.format.is_empty()));
     found
+}
+
+/// Spans that name no trace make one for their source.
+pub(crate) fn or_source(trace: Text, source: &Text) -> Text {
+    if trace.bytes().all(|digit| digit == b'0') { source.clone() } else { trace }
+}
+
+pub(crate) fn damage_at(source: &str, line: usize) -> String {
+    let line = if line > 0 { format!(":{line}") } else { String::new() };
+    format!("part of the trace could not be read, at {}{line}", safe(source))
 }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use upheld_model::Text;
 use upheld_model::text::{counted, safe};
 
-use crate::gather::{Unit, gather};
+use crate::gather::{Found, Unit, gather};
 use crate::harvest::Harvest;
 use crate::source::File;
 use crate::spans::Trace;
@@ -19,11 +19,22 @@ enum Bond {
     File(usize),
 }
 
+/// How much of its sources is being grouped. The runs may all lie in another part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extent {
+    Whole,
+    Part,
+}
+
 pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, options: &Options, reading: &mut Reading) {
+    let found = gather(files, harvests, &options.needs, &mut reading.errors);
+    group(files, found, Extent::Whole, options, reading);
+}
+
+pub(crate) fn group(files: &[File<'_>], found: Vec<Found>, extent: Extent, options: &Options, reading: &mut Reading) {
     let mut bonded = HashMap::default();
     let mut runs_in = vec![0; files.len()];
     let mut idle = Vec::new();
-    let found = gather(files, harvests, &options.needs, &mut reading.errors);
     let traces = found.iter().enumerate().filter(|_| options.group_by == GroupBy::Conversation);
     let threads = crate::spans::threads(traces.filter_map(|(position, (_, unit))| match unit {
         Unit::Trace(trace) => Some((position, trace)),
@@ -32,7 +43,7 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
     for (position, (file, unit)) in found.into_iter().enumerate() {
         let parts = match unit {
             Unit::Run(recording) => Parts::Whole(recording),
-            Unit::Trace(trace) if !trace.has_agent_step() && trace.damage.is_none() => {
+            Unit::Trace(trace) if trace.is_idle() => {
                 idle.push((file, trace));
                 continue;
             }
@@ -60,12 +71,12 @@ pub(crate) fn into_runs(files: &[File<'_>], harvests: Vec<(usize, Harvest)>, opt
             *count += 1;
         }
     }
-    report_idle(files, &idle, reading);
+    report_idle(files, &idle, extent, reading);
 }
 
 /// Traces with no agent step are dropped beside others. Where they may be an agent's in a convention that is not
 /// read, that would let a run go unchecked, so they are an error.
-fn report_idle(files: &[File<'_>], idle: &[(usize, Trace)], reading: &mut Reading) {
+fn report_idle(files: &[File<'_>], idle: &[(usize, Trace)], extent: Extent, reading: &mut Reading) {
     if idle.is_empty() {
         return;
     }
@@ -79,7 +90,8 @@ fn report_idle(files: &[File<'_>], idle: &[(usize, Trace)], reading: &mut Readin
     let mut left_out = 0;
     for traces in idle.chunk_by(|one, other| one.0 == other.0) {
         let Some(File { name, .. }) = traces.first().and_then(|(file, _)| files.get(*file)) else { continue };
-        let is_harmless = with_runs.contains(name)
+        let is_harmless = extent == Extent::Part
+            || with_runs.contains(name)
             || (!with_runs.is_empty() && traces.iter().any(|(_, trace)| trace.is_understood()));
         let message = match traces.iter().find_map(|(_, trace)| trace.stranger()) {
             Some(key) => format!(

@@ -18,6 +18,7 @@ mod gather;
 mod group;
 mod harvest;
 mod members;
+pub mod pieces;
 mod source;
 mod spans;
 mod transcripts;

@@ -64,7 +64,7 @@ pub(crate) fn expand<'a>(sources: &'a [Source], reading: &mut Reading) -> Vec<Fi
             Source::Path(folder) if folder.is_dir() => files.extend(files_in(folder, reading)),
             Source::Path(path) => files.push(File::at(path.clone())),
             Source::Stdin => files.push(File { name: "<stdin>".into(), origin: Origin::Stdin }),
-            Source::Bytes { name, bytes } => files.push(File { name: name.clone(), origin: Origin::Bytes(bytes) }),
+            Source::Bytes { name, bytes } => files.push(File::in_memory(name.clone(), bytes)),
             Source::Ledger { location, .. } => {
                 reading.errors.push(ReadError::new(location, "a ledger is no trace file"))
             }
@@ -114,6 +114,10 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 impl<'a> File<'a> {
     pub(crate) fn at(path: PathBuf) -> Self {
         Self { name: path.to_string_lossy().into(), origin: Origin::Path(path) }
+    }
+
+    pub(crate) fn in_memory(name: Text, bytes: &'a [u8]) -> Self {
+        Self { name, origin: Origin::Bytes(bytes) }
     }
 
     /// The content, expanded if it is compressed, and as UTF-8 if a byte-order mark says that it is anything else.

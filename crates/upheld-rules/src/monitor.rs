@@ -26,6 +26,10 @@ pub(crate) trait Monitor: Debug + Send + Sync {
     /// Judges a world in place of a run.
     fn judge_world(&self, _world: &World, _scene: &mut Scene<'_>) {}
 
+    fn why_world_is_needed(&self) -> Option<String> {
+        None
+    }
+
     /// The resources that it reads of a world.
     fn world_resources(&self) -> Vec<&str> {
         Vec::new()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use upheld_model::text::counted;
 use upheld_model::{NameSet, Needs, Path, Run, World};
-use upheld_read::{ReadError, Recording, Source};
+use upheld_read::{Options, ReadError, Recording, RunParts, Source};
 use upheld_rules::{Checker, Rule, RuleResult, Status};
 
 use crate::baseline::{Baseline, IN_BASELINE};
@@ -115,21 +115,42 @@ impl<'a> Check<'a> {
         renderer: &mut R,
         out: &mut dyn Write,
     ) -> Result<Summary<'a>, CheckError> {
-        let rule_set = self.contract.rule_set();
-        if rule_set.rules().is_empty() && self.own_needs.is_none() {
+        self.has_rules()?;
+        if let (Some((name, world)), []) = (self.world, sources) {
+            let checker = Checker::new(self.contract.rule_set(), Some(world));
+            return Ok(self.world_alone(name, &checker, &mut self.stream(renderer, out))?);
+        }
+        let Loaded { runs, background, options, remarks } =
+            self.input.read(sources, self.needs(sources, renderer), Some(self.contract));
+        self.judge(runs, &background, &options, remarks, renderer, out)
+    }
+
+    pub(crate) fn has_rules(&self) -> Result<(), CheckError> {
+        if self.contract.rules().is_empty() && self.own_needs.is_none() {
             let why = "the contract has no rule, so it would pass anything; its `done` section is for `upheld done`";
             return Err(CheckError::Refused(why.into()));
         }
-        let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
-        let (redacted, keeps_runs_whole) = (self.contract.redacted(), self.own_needs.is_some());
-        let mut stream =
-            Stream { renderer, out, needs: rule_set.needs(), redacted, keeps_runs_whole, baseline: self.baseline };
-        if let (Some((name, _)), []) = (self.world, sources) {
-            return Ok(self.world_alone(name, &checker, &mut stream)?);
-        }
+        Ok(())
+    }
 
-        let Loaded { runs, background, options, mut remarks } =
-            self.input.read(sources, self.needs(sources, &*stream.renderer), Some(self.contract));
+    fn stream<'s, R>(&'s self, renderer: &'s mut R, out: &'s mut dyn Write) -> Stream<'s, R> {
+        let (needs, redacted) = (self.contract.rule_set().needs(), self.contract.redacted());
+        Stream { renderer, out, needs, redacted, keeps_runs_whole: self.own_needs.is_some(), baseline: self.baseline }
+    }
+
+    /// Reports runs that were read with `options`.
+    pub(crate) fn judge<R: Renderer<'a>>(
+        &self,
+        runs: Vec<RunParts>,
+        background: &[Run],
+        options: &Options,
+        mut remarks: Remarks,
+        renderer: &mut R,
+        out: &mut dyn Write,
+    ) -> Result<Summary<'a>, CheckError> {
+        let rule_set = self.contract.rule_set();
+        let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
+        let mut stream = self.stream(renderer, out);
         if self.world.is_some() && checker.world_results().is_empty() {
             remarks.notes.push("no rule reads the world".to_owned());
         }
@@ -142,7 +163,7 @@ impl<'a> Check<'a> {
         };
         if !rule_set.spans_runs() {
             return Ok(stream.all(&rules, remarks, runs, |parts| {
-                let recording = parts.assemble(&options);
+                let recording = parts.assemble(options);
                 let results = checker.check(&recording.run);
                 for_display((recording, results))
             })?);
@@ -153,8 +174,8 @@ impl<'a> Check<'a> {
             recordings.push(recording);
             Ok::<(), Infallible>(())
         };
-        let Ok(()) = in_order(runs, &mut recordings, |_, parts| parts.assemble(&options), keep);
-        let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).chain(&background).collect();
+        let Ok(()) = in_order(runs, &mut recordings, |_, parts| parts.assemble(options), keep);
+        let runs: Vec<&Run> = recordings.iter().map(|recording| &recording.run).chain(background).collect();
         let results = checker.check_together(&runs).map_err(CheckError::Refused)?;
         Ok(stream.all(&rules, remarks, recordings.into_iter().zip(results).collect(), for_display)?)
     }
@@ -169,14 +190,20 @@ impl<'a> Check<'a> {
         Explained.finish(&summary, out)
     }
 
-    fn needs<R: Renderer<'a>>(&self, sources: &[Source], renderer: &R) -> Needs {
+    /// What is read of a run, whatever the report.
+    pub(crate) fn least_needs(&self) -> Needs {
         let mut needs = self.contract.rule_set().needs().clone();
         needs.absorb(self.own_needs.cloned().unwrap_or_default());
-        needs.absorb(renderer.needs());
         // One tool's secret may be repeated by another.
         if !self.contract.redacted().is_empty() {
             needs.args = NameSet::everything();
         }
+        needs
+    }
+
+    fn needs<R: Renderer<'a>>(&self, sources: &[Source], renderer: &R) -> Needs {
+        let mut needs = self.least_needs();
+        needs.absorb(renderer.needs());
         // A stream's size is unknown, and it cannot be read again.
         if R::SHOWS_CALLS && upheld_read::total_bytes(sources).is_none_or(|bytes| bytes <= SMALL_INPUT_BYTES) {
             needs.args = NameSet::everything();

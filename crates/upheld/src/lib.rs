@@ -25,6 +25,7 @@ pub mod done;
 mod draft;
 mod input;
 pub mod ledger;
+pub mod pieces;
 mod render;
 mod report;
 mod secrets;

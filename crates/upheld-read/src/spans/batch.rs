@@ -3,23 +3,28 @@
 //! Every fact of the input is held until the last byte is read, so facts are small and own no memory: their texts
 //! stand in one string, and their lists in one vector.
 
+mod extract;
+
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use upheld_model::json::parse;
 use upheld_model::{Nanos, Payload, StepKind, Unreadable};
 
+pub(crate) use self::extract::Extract;
 use super::SpanId;
 use crate::field::Field;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Batch {
     pub(super) facts: Vec<Fact>,
     parts: Vec<Part>,
     text: String,
     /// The parts of each history so far, by its hash.
+    #[serde(skip)]
     histories: HashMap<u64, Kept>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Fact {
     pub(super) id: SpanId,
     pub(super) parent: SpanId,
@@ -32,7 +37,7 @@ pub(super) struct Fact {
 }
 
 /// What a span stands for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Activity {
     Tool(ToolCall),
     Model(ModelCall),
@@ -56,7 +61,7 @@ pub(super) enum Activity {
     Other,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct ToolCall {
     pub(super) tool: Kept,
     pub(super) call_id: Kept,
@@ -71,7 +76,7 @@ pub(super) struct ToolCall {
     pub(super) dialect: u8,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct ModelCall {
     pub(super) name: Kept,
     /// Parts. The input is also `None` where nothing needs it.
@@ -91,14 +96,14 @@ pub(super) struct ModelCall {
     pub(super) dialect: u8,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tokens {
     pub(super) input: Option<u32>,
     pub(super) output: Option<u32>,
 }
 
 /// Something that a model call was told, or answered.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Part {
     /// Stands first, for the parts that an earlier history shares with this one.
     Earlier(Kept),
@@ -124,14 +129,14 @@ pub(super) enum Part {
 }
 
 /// A range of the batch's text or parts. An empty one stands for none.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Kept {
     start: u32,
     end: u32,
 }
 
 /// Arguments or a result, not yet parsed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Stored {
     Unrecorded,
     Unneeded,
@@ -227,6 +232,10 @@ impl Batch {
             Stored::Json(_) => parse(text).into(),
             Stored::Unreadable(_) => Payload::Unreadable(Unreadable { cause: text.to_owned(), place: None }.into()),
         }
+    }
+
+    pub(crate) fn all_facts(&self) -> std::ops::Range<usize> {
+        0..self.facts.len()
     }
 
     pub(crate) fn mark(&self) -> Mark {

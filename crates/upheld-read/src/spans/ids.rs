@@ -7,10 +7,11 @@ use std::hash::BuildHasher;
 
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE};
+use serde::{Deserialize, Serialize};
 use upheld_model::Text;
 
 /// The default stands for none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct SpanId(u64);
 
 impl SpanId {

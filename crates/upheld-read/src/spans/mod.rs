@@ -13,10 +13,11 @@ mod threads;
 mod trace;
 
 pub(crate) use assemble::assemble;
-pub(crate) use batch::{Batch, Mark};
+pub(crate) use batch::{Batch, Extract, Mark};
 pub(crate) use dialects::{Seen, keep};
 pub(crate) use ids::{SpanId, trace_id};
 pub use mapping::SpanMapping;
 pub(crate) use span::{Attributes, Span, SpanEvent};
-pub(crate) use threads::threads;
+pub use threads::{Link, LoneCall, Threads};
+pub(crate) use threads::{lone_call, threads};
 pub(crate) use trace::{Shelf, Stretch, Trace};

@@ -35,7 +35,12 @@ impl Trace {
         })
     }
 
-    pub(crate) fn has_agent_step(&self) -> bool {
+    /// Whether it belongs to no run.
+    pub(crate) fn is_idle(&self) -> bool {
+        !self.has_agent_step() && self.damage.is_none()
+    }
+
+    fn has_agent_step(&self) -> bool {
         // The tokens of an embedding count in the conversation that it names.
         self.facts().any(|(fact, _)| match fact.activity {
             Activity::Embedding(_) => self.conversation().is_some(),

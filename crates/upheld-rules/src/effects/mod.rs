@@ -101,6 +101,13 @@ impl RuleSet {
     }
 }
 
+impl crate::Rule {
+    /// Why no run can answer it, if only a world can.
+    pub fn why_world_is_needed(&self) -> Option<String> {
+        self.monitor.why_world_is_needed()
+    }
+}
+
 impl Subject {
     fn new(compiler: &mut Compiler<'_>) -> Result<Self, upheld_model::Diagnostic> {
         let name = compiler.text(RESOURCE.name).unwrap_or_default();
@@ -349,6 +356,10 @@ impl<E: Effect> Monitor for OnRecords<E> {
     fn world_resources(&self) -> Vec<&str> {
         let related = self.effect.relation().map(|relation| &relation.source);
         std::iter::once(&self.subject.source).chain(related).map(|source| source.name.as_str()).collect()
+    }
+
+    fn why_world_is_needed(&self) -> Option<String> {
+        self.why_not_on_run()
     }
 
     fn judge_world(&self, world: &World, scene: &mut Scene<'_>) {

@@ -3,4 +3,5 @@
 mod api;
 mod guard;
 mod language;
+mod pieces;
 mod reference;
