@@ -23,6 +23,10 @@ def line(document: object) -> bytes:
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 
+def as_data(calls: list[Call]) -> list[Json]:
+    return [{**call._asdict(), "outcome": "succeeded"} for call in calls]
+
+
 def request(n: int) -> Json:
     return export(run_calls(n), random.Random(n))
 

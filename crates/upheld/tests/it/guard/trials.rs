@@ -1,4 +1,4 @@
-//! Trials of a ledger by several processes, at any size. The example `ledger_trials` runs them at full size.
+//! Trials of a ledger by several processes, at any size. The example `trials` runs them at full size.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};

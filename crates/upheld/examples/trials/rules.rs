@@ -1,12 +1,12 @@
-//! The cost of a call under each rule, in a run of 1,000 calls and in one of 1,000,000. Reading is left out.
+//! The cost of a call under each rule, in a short run and in a long one. Reading is left out.
 
-use std::error::Error;
 use std::hint::black_box;
-use std::time::Instant;
 
 use upheld_model::{Call, Map, Outcome, Payload, Run, Value, json, yaml};
 use upheld_rules::catalogue::RULES;
 use upheld_rules::{Builder, Checker, Toolbox};
+
+use crate::seconds;
 
 const TOOLS: [&str; 3] = ["lookup", "refund", "notify"];
 const SECTIONS: &str = "records: {orders: {from: lookup, key: id}, refunds: {from: refund, take: args, key: id}}";
@@ -56,36 +56,30 @@ fn run_of(calls: i64) -> Run {
     run
 }
 
-/// The best of three passes over 1,000,000 calls.
-fn nanos_a_call(checker: &Checker<'_>, run: &Run) -> f64 {
-    let pass = |_| {
-        let start = Instant::now();
-        (0..1_000_000 / run.calls().len()).for_each(|_| _ = black_box(checker.check(run)));
-        start.elapsed().as_secs_f64() * 1e3
-    };
-    (0..3).map(pass).fold(f64::MAX, f64::min)
+/// The best of three passes over that many calls.
+fn seconds_a_call(checker: &Checker<'_>, run: &Run, calls: usize) -> f64 {
+    let repeats = calls.div_ceil(run.calls().len());
+    let pass = |_| seconds(|| (0..repeats).for_each(|_| _ = black_box(checker.check(run))));
+    (0..3).map(pass).fold(f64::MAX, f64::min) / (repeats * run.calls().len()) as f64
 }
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-fn main() -> Result<(), Box<dyn Error>> {
-    if let Some(kind) = RULES.iter().find(|kind| !STATEMENTS.iter().any(|text| text.starts_with(kind.name))) {
-        return Err(format!("{} has no statement here", kind.name).into());
+/// For each statement, the seconds that a call takes in a run of 1,000 and in one of `calls`.
+pub(crate) fn each(calls: u64) -> serde_json::Value {
+    for kind in RULES {
+        assert!(STATEMENTS.iter().any(|text| text.starts_with(kind.name)), "{} has no statement here", kind.name);
     }
-    let schema = json::parse(r#"{"type": "object", "required": ["id"]}"#)?;
+    let schema = json::parse(r#"{"type": "object", "required": ["id"]}"#).unwrap();
     let tool = |name: &&str| Map::from_iter([("name", Value::from(*name)), ("parameters", schema.clone())]).into();
-    let toolbox = Toolbox::from_value(&TOOLS.iter().chain(&["delete"]).map(tool).collect())?;
-    let runs = [1_000, 1_000_000].map(run_of);
-    println!("ns a call in 1,000   in 1,000,000   ratio");
-    for statement in STATEMENTS {
+    let toolbox = Toolbox::from_value(&TOOLS.iter().chain(&["delete"]).map(tool).collect()).unwrap();
+    let runs = [1_000, calls.try_into().unwrap()].map(run_of);
+    let timed = |statement: &&'static str| {
         let mut builder = Builder::new();
         builder.toolbox(toolbox.clone());
-        builder.sections(&yaml::parse(SECTIONS)?, SECTIONS);
-        builder.statement(statement)?;
+        builder.sections(&yaml::parse(SECTIONS).unwrap(), SECTIONS);
+        builder.statement(statement).unwrap();
         let rules = builder.finish();
-        let [short, long] = runs.each_ref().map(|run| nanos_a_call(&Checker::new(&rules, None), run));
-        println!("{short:>18.0} {long:>14.0} {:>7.2}   {statement}", long / short);
-    }
-    Ok(())
+        let costs = runs.each_ref().map(|run| seconds_a_call(&Checker::new(&rules, None), run, runs[1].calls().len()));
+        (*statement, costs.to_vec())
+    };
+    STATEMENTS.iter().map(timed).collect()
 }

@@ -1,4 +1,5 @@
 //! From two texts to a report's bytes: time, peak allocation and size, for valid and for maximally invalid records.
+//! It prints JSON for `scripts/bench`, and is a program of its own because it needs an allocator that counts.
 
 #![allow(clippy::disallowed_methods, reason = "a benchmark reads the clock")]
 
@@ -8,7 +9,7 @@ use std::time::Instant;
 
 use peak_alloc::PeakAlloc;
 use serde_json::{Value, json};
-use upheld_completion::{EVALUATOR_RELEASE, Specification, Verdict, canonical_document, evaluate, sha256_hex};
+use upheld_completion::{EVALUATOR_RELEASE, Specification, Verdict, evaluate, sha256_hex};
 
 // The system allocator with counters, so the times are an upper bound for the program's.
 #[global_allocator]
@@ -58,38 +59,33 @@ fn each(count: usize, item: impl Fn(usize) -> Value) -> Value {
     (0..count).map(item).collect()
 }
 
-fn microseconds<T>(work: impl Fn() -> T) -> f64 {
-    let start = Instant::now();
-    black_box(work());
-    start.elapsed().as_secs_f64() * 1e6
-}
-
-fn median<T>(work: impl Fn() -> T) -> f64 {
-    let mut times = [(); REPEATS].map(|()| microseconds(&work));
-    *times.select_nth_unstable_by(REPEATS / 2, f64::total_cmp).1
+fn median_seconds<T>(work: impl Fn() -> T) -> f64 {
+    let mut times = [(); REPEATS].map(|()| {
+        let start = Instant::now();
+        black_box(work());
+        start.elapsed()
+    });
+    times.select_nth_unstable(REPEATS / 2).1.as_secs_f64()
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("predicates  record    first µs  median µs  of it, identity  peak bytes  report bytes  violations");
-    for predicates in [1, 10, 100, 1_000, 4_096] {
+    let mut rows = Vec::new();
+    for predicates in [1, 10, 100, 1_000] {
         let specification = specification(predicates);
-        for (name, verdict) in [("valid", Verdict::Complete), ("invalid", Verdict::InvalidObservation)] {
+        for (record, verdict) in [("valid", Verdict::Complete), ("invalid", Verdict::InvalidObservation)] {
             let observation = observation(&specification, predicates, verdict == Verdict::Complete)?;
+            assert_eq!(evaluate(&specification, &observation).verdict, verdict);
             let whole = || evaluate(&specification, &observation).to_json();
             ALLOCATOR.reset_peak_usage();
             let before = ALLOCATOR.current_usage();
-            let first = microseconds(whole);
-            let peak = ALLOCATOR.peak_usage() - before;
-            let warm = median(whole);
-            let identity =
-                median(|| [&specification, &observation].map(|text| sha256_hex(canonical_document(text).as_bytes())));
-            let report = evaluate(&specification, &observation);
-            assert_eq!(report.verdict, verdict);
-            let (bytes, violations) = (report.to_json().len(), report.counts.violations);
-            println!(
-                "{predicates:10}  {name:8}{first:10.0}{warm:11.0}{identity:17.0}{peak:12}{bytes:14}{violations:12}"
-            );
+            let report_bytes = whole().len();
+            let peak_bytes = ALLOCATOR.peak_usage() - before;
+            rows.push(json!({
+                "predicates": predicates, "record": record, "seconds": median_seconds(whole),
+                "peak_bytes": peak_bytes, "report_bytes": report_bytes,
+            }));
         }
     }
+    println!("{}", Value::from(rows));
     Ok(())
 }

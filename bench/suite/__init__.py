@@ -1,0 +1,1 @@
+"""The benchmarks. Each is a function under `@benchmark` that checks its answers and yields figures."""
