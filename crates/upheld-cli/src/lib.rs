@@ -64,6 +64,8 @@ enum Command {
     /// Work with Open Agent Contracts documents
     #[command(subcommand)]
     Aoc(commands::aoc::Command),
+    /// Print the script that completes commands, flags and paths in a shell
+    Completions(commands::completions::Args),
 }
 
 /// Runs the program, and gives its exit code. The first argument is its name.
@@ -77,6 +79,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Check(args) => commands::check::run(&args).map(Verdict::exit_code),
         Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
         Command::Draft(args) => commands::draft::run(&args).map(Verdict::exit_code),
+        Command::Completions(args) => commands::completions::run(&args).map(Verdict::exit_code),
         Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),
         Command::Hook(args) => commands::hook::run(&args),
         Command::Done(command) => commands::done::run(&command),

@@ -18,7 +18,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     contract: ContractFlags,
     /// The system's real state, for the effect rules: a JSON, YAML or SQLite file, a folder, or a PostgreSQL URL
-    #[arg(long, value_name = "SOURCE")]
+    #[arg(long, value_name = "SOURCE", value_hint = clap::ValueHint::AnyPath)]
     world: Option<String>,
     /// An earlier report in json or jsonl. Only results that it lacks decide the exit code
     #[arg(long, value_name = "REPORT")]

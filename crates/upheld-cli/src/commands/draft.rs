@@ -17,7 +17,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TRACE")]
     expect_fail: Vec<PathBuf>,
     /// The system's real state, to draft effect rules from: a JSON, YAML or SQLite file, a folder, or a PostgreSQL URL
-    #[arg(long, value_name = "SOURCE")]
+    #[arg(long, value_name = "SOURCE", value_hint = clap::ValueHint::AnyPath)]
     world: Option<String>,
     #[command(flatten)]
     input: InputFlags,

@@ -39,7 +39,7 @@ pub(crate) enum Command {
 #[derive(clap::Args)]
 pub(crate) struct LedgerFlags {
     /// A SQLite file or a PostgreSQL URL [default: $UPHELD_LEDGER, or .upheld/ledger.db beside the contract]
-    #[arg(long, value_name = "LEDGER")]
+    #[arg(long, value_name = "LEDGER", value_hint = clap::ValueHint::FilePath)]
     ledger: Option<String>,
     /// The contract whose ledger is meant. It is not read [default: upheld.yaml]
     #[arg(short, long, value_name = "CONTRACT")]

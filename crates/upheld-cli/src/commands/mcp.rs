@@ -9,7 +9,7 @@ use super::Failure;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The only folder that the server reads
-    #[arg(long, value_name = "DIR", default_value = ".")]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath, default_value = ".")]
     root: PathBuf,
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod aoc;
 pub(crate) mod approvals;
 pub(crate) mod check;
+pub(crate) mod completions;
 pub(crate) mod done;
 pub(crate) mod draft;
 pub(crate) mod hook;

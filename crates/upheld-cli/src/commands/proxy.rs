@@ -16,7 +16,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     rules: ContractFlags,
     /// A SQLite file or a PostgreSQL URL that keeps the run across restarts, and shares it with other processes
-    #[arg(long, value_name = "LEDGER")]
+    #[arg(long, value_name = "LEDGER", value_hint = clap::ValueHint::FilePath)]
     ledger: Option<String>,
     /// The run that the calls belong to
     #[arg(long, value_name = "ID", default_value = "proxy")]
@@ -34,7 +34,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "server")]
     allow_host: Vec<String>,
     /// The command that starts a stdio server
-    #[arg(last = true, value_name = "SERVER", required_unless_present = "url")]
+    #[arg(last = true, value_name = "SERVER", value_hint = clap::ValueHint::CommandWithArguments, required_unless_present = "url")]
     server: Vec<OsString>,
 }
 

@@ -23,6 +23,7 @@ mod program;
 mod proxy;
 mod reports;
 mod saved_differently;
+mod shells;
 mod show;
 mod tasks;
 mod text;

@@ -11,7 +11,7 @@ use crate::terminal;
 #[derive(clap::Args)]
 pub(super) struct Keeping {
     /// Keep the specification, the observation and the report in this folder, under their digests
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
     /// Sign the report that is kept with this private key
     #[arg(long, value_name = "KEY", requires = "out")]
