@@ -30,12 +30,12 @@ impl Error {
         Self { kind, message: escaped(&message.to_string()).into_owned(), problems: Vec::new() }
     }
 
-    /// Does `work`, and turns a panic into an error whose message starts with `label`.
-    pub fn catching<T>(label: &str, work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+    /// Does `work`, and turns a panic into an error.
+    pub fn catching<T>(work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
             let why =
                 panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-            Err(Self::new(ErrorKind::Usage, format!("{label}: {}", why.unwrap_or("a panic"))))
+            Err(Self::new(ErrorKind::Usage, format!("a bug in upheld: {}", why.unwrap_or("a panic"))))
         })
     }
 

@@ -100,6 +100,5 @@ fn owned(blobs: Vec<Blob>) -> Blobs {
 
 /// Throws the JSON of a failure. A panic is one too, since it would otherwise end the process.
 fn guarded<T>(work: impl FnOnce() -> std::result::Result<T, Error>) -> Result<T> {
-    let outcome = Error::catching("a bug in upheld", work);
-    outcome.map_err(|error| napi::Error::from_reason(error.to_json()))
+    Error::catching(work).map_err(|error| napi::Error::from_reason(error.to_json()))
 }

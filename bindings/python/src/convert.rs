@@ -26,7 +26,8 @@ pub(crate) fn write(value: &Object<'_>, out: &mut Vec<u8>) -> PyResult<()> {
     let py = value.py();
     let mut writer = Writer { start: out.len(), out, depth: 0 };
     // PyO3 panics if a value's own code resizes a dict that is being read.
-    let written = engine::caught(|| Ok(writer.value(value))).map_err(|error| engine::exception(py, &error))?;
+    let written =
+        upheld_host::Error::catching(|| Ok(writer.value(value))).map_err(|error| engine::exception(py, &error))?;
     written.map_err(|fault| fault.into_exception(py))
 }
 

@@ -8,15 +8,11 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use upheld_host::{Error, ErrorKind};
 
 pub(crate) fn run<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
-    let outcome = caught(|| match pool_after_fork()? {
+    let outcome = Error::catching(|| match pool_after_fork()? {
         None => py.detach(work),
         Some(pool) => py.detach(|| pool.install(work)),
     });
     outcome.map_err(|error| exception(py, &error))
-}
-
-pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
-    Error::catching("internal error", work)
 }
 
 pub(crate) fn exception(py: Python<'_>, error: &Error) -> PyErr {

@@ -91,7 +91,10 @@ impl Guard {
         py: Python<'_>,
         work: impl FnOnce(&upheld_host::Guard) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        let done = engine::caught(|| if self.0.is_durable() { py.detach(|| work(&self.0)) } else { work(&self.0) });
+        let done =
+            upheld_host::Error::catching(
+                || if self.0.is_durable() { py.detach(|| work(&self.0)) } else { work(&self.0) },
+            );
         done.map_err(|error| engine::exception(py, &error))
     }
 }

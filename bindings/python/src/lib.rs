@@ -66,7 +66,7 @@ mod _native {
 
     #[pyfunction]
     fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> PyResult<u8> {
-        let code = engine::caught(|| Ok(py.detach(|| upheld_cli::run(arguments))));
+        let code = upheld_host::Error::catching(|| Ok(py.detach(|| upheld_cli::run(arguments))));
         // Python's exit does not flush Rust's buffer. A closed pipe must not change the verdict.
         let _ = io::stdout().flush();
         code.map_err(|error| engine::exception(py, &error))

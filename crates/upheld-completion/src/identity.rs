@@ -1,8 +1,7 @@
 //! A document's identity: the SHA-256 of its RFC 8785 form.
 
-use sha2::{Digest, Sha256};
 use upheld_model::text::shown;
-use upheld_model::{Number, Value};
+use upheld_model::{Number, Value, sha256_hex};
 
 /// Past this, a double cannot tell one integer from the next.
 pub const LARGEST_INTEGER: u64 = (1 << 53) - 1;
@@ -11,10 +10,6 @@ pub const LARGEST_INTEGER: u64 = (1 << 53) - 1;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the number {0} has no canonical form: it must be exact as a double, and within 2^53 - 1 of zero")]
 pub struct DigestError(String);
-
-pub fn sha256_hex(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
 
 /// Whether [`sha256_hex`] could have written this.
 pub fn is_sha256(text: &str) -> bool {

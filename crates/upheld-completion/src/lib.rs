@@ -18,9 +18,10 @@ mod vocabulary;
 
 pub use document::canonical_document;
 pub use evaluate::evaluate;
-pub use identity::{DigestError, LARGEST_INTEGER, canonical, digest, is_sha256, sha256_hex};
+pub use identity::{DigestError, LARGEST_INTEGER, canonical, digest, is_sha256};
 pub use report::{Counts, Report, Verdict};
 pub use specification::{Specification, SpecificationError};
+pub use upheld_model::sha256_hex;
 pub use violation::{Violation, ViolationKind};
 pub use vocabulary::{EFFECT_CLASSES, EVIDENCE_KINDS};
 

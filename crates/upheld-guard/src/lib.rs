@@ -23,11 +23,10 @@ pub use policy::without_secrets;
 pub use policy::{Budget, Policy};
 pub use requests::{Answer, CallId};
 
-use sha2::{Digest, Sha256};
-use upheld_model::Nanos;
+use upheld_model::{Nanos, sha256_hex};
 
 pub(crate) fn sha256(text: &str) -> String {
-    hex::encode(Sha256::digest(text))
+    sha256_hex(text.as_bytes())
 }
 
 pub(crate) fn now() -> Nanos {

@@ -4,6 +4,7 @@
 //! This crate is pure. It reads no clock, file or environment.
 
 mod diagnostic;
+mod digest;
 pub mod json;
 pub mod limits;
 mod needs;
@@ -17,6 +18,7 @@ mod world;
 pub mod yaml;
 
 pub use diagnostic::{Diagnostic, Span};
+pub use digest::sha256_hex;
 pub use needs::Needs;
 pub use number::{Number, NumberError};
 pub use path::{Path, PathError, Segment};

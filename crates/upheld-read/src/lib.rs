@@ -29,7 +29,7 @@ use upheld_model::{Needs, Run, Text};
 
 pub use error::ReadError;
 pub use formats::InputFormat;
-pub use source::{Source, files_below, has_extension, total_bytes};
+pub use source::{Source, files_below, has_extension, total_bytes, utf8};
 pub use spans::SpanMapping;
 pub use world::read_world;
 

@@ -111,6 +111,11 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
 }
 
+/// The stream as UTF-8, whichever encoding its byte-order mark names.
+pub fn utf8(stream: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream)
+}
+
 impl<'a> File<'a> {
     pub(crate) fn at(path: PathBuf) -> Self {
         Self { name: path.to_string_lossy().into(), origin: Origin::Path(path) }
@@ -137,7 +142,7 @@ impl<'a> File<'a> {
             [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => Box::new(zstd::Decoder::new(stream)?),
             _ => Box::new(stream),
         };
-        Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(expanded)))
+        Ok(Box::new(utf8(expanded)))
     }
 }
 

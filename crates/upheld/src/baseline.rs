@@ -8,8 +8,6 @@ use upheld_model::text::safe;
 use upheld_read::{ReadError, Recording};
 use upheld_rules::{Rule, RuleResult, Status};
 
-use crate::contract::file;
-
 /// The `reason` of a result that the baseline holds.
 pub(crate) const IN_BASELINE: &str = "in_baseline";
 
@@ -56,7 +54,8 @@ impl Baseline {
             );
             ReadError::new(&path.to_string_lossy(), message)
         };
-        let text = std::io::BufReader::new(file::utf8(std::fs::File::open(path).map_err(|error| unusable(&error))?));
+        let text =
+            std::io::BufReader::new(upheld_read::utf8(std::fs::File::open(path).map_err(|error| unusable(&error))?));
         let (mut known, working_folder) = (BTreeSet::new(), std::env::current_dir().unwrap_or_default());
         for part in serde_json::Deserializer::from_reader(text).into_iter::<Part>() {
             let mut part = part.map_err(|error| unusable(&error))?;

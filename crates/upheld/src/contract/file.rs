@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::string::FromUtf8Error;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use upheld_model::json::{Cursor, JsonError};
 use upheld_model::text::{safe, shown};
 use upheld_model::yaml::Node;
 use upheld_model::{Diagnostic, Text, Value, limits, yaml};
+use upheld_read::utf8;
 use upheld_rules::SECTIONS;
 
 use super::Place;
@@ -25,11 +25,6 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
 /// All of a file that is within the limit, or else one byte more than the limit.
 pub(crate) fn read_start(path: &Path) -> io::Result<Vec<u8>> {
     decoded(File::open(path)?, limits::CONTRACT_BYTES)
-}
-
-/// The stream as UTF-8, whichever encoding its byte-order mark names.
-pub(crate) fn utf8(stream: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream)
 }
 
 /// The stream as UTF-8, cut one byte past `limit`.

@@ -2,7 +2,7 @@ use crate::condition::folder::is_under;
 
 #[test]
 fn a_path_is_inside_outside_or_unknown() {
-    let (unix, windows) = (Some("/work/app"), Some(r"C:\Work\App"));
+    let (unix, windows) = (Some("/home/app"), Some(r"C:\Home\App"));
     let (inside, outside, unknown) = (Some(true), Some(false), None);
     for (path, folder, working, expected) in [
         ("src/a.rs", "src", None, inside),
@@ -15,23 +15,23 @@ fn a_path_is_inside_outside_or_unknown() {
         ("../app/src/x", "src", None, unknown),
         ("../app/src/x", "src", unix, inside),
         ("x", "..", None, inside),
-        ("/work/app/src/x", "src", unix, inside),
-        ("/work/app/src/x", "src", None, unknown),
+        ("/home/app/src/x", "src", unix, inside),
+        ("/home/app/src/x", "src", None, unknown),
         ("/../tmp/x", "/tmp", None, inside),
-        ("/work/app2/x", ".", unix, outside),
+        ("/home/app2/x", ".", unix, outside),
         ("", ".", unix, unknown),
         ("~/.ssh/id", ".", unix, unknown),
         ("~/.ssh/id", "~/.ssh", unix, inside),
         ("~/../x", "~", unix, unknown),
         ("src/~x", "src", unix, inside),
-        (r"c:/work/app\SRC\x", "src", windows, inside),
+        (r"c:/home/app\SRC\x", "src", windows, inside),
         (r"src\..\x", "src", windows, outside),
-        (r"D:\Work\App\src\x", "src", windows, outside),
-        (r"\\?\C:\Work\App\src\x", "src", windows, inside),
+        (r"D:\Home\App\src\x", "src", windows, outside),
+        (r"\\?\C:\Home\App\src\x", "src", windows, inside),
         (r"\\host\share\..\x", r"\\host\share", windows, inside),
         (r"\\host\other\x", r"\\host\share", None, outside),
         ("C:x", ".", windows, unknown),
-        (r"\Work\App\x", ".", windows, unknown),
+        (r"\Home\App\x", ".", windows, unknown),
         (r"C:\x", ".", unix, unknown),
         (r"src/..\..\x", "src", unix, unknown),
         (r"src\x", "src", None, unknown),

@@ -73,7 +73,7 @@ impl Scope for Example {
     }
 
     fn folder(&self) -> Option<&str> {
-        Some("/work/app")
+        Some("/home/app")
     }
 }
 
