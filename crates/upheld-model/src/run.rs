@@ -328,6 +328,8 @@ impl From<Result<Value, json::JsonError>> for Payload {
 }
 
 impl Outcome {
+    pub const ALL: [Self; 5] = [Self::Succeeded, Self::Failed, Self::Refused, Self::Returned, Self::Pending];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",

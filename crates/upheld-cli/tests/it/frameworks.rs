@@ -154,3 +154,20 @@ fn a_rule_that_names_a_handoff_or_an_answer_tool_does_not_pass_over_it() {
         check_stdin(rule, &trace).exits(code);
     }
 }
+
+#[test]
+#[cfg_attr(not(shared_data), ignore = "needs ../shared")]
+fn each_tool_span_that_a_code_agent_loses_is_a_gap() {
+    let whole = load(&shared("data/frameworks/smolagents_openinference/double_refund_code_agent.otlp.json"));
+    let (path, mut lost) = ("/resourceSpans/0/scopeSpans/0/spans", Vec::new());
+    for (position, span) in whole.pointer(path).unwrap().as_array().unwrap().iter().enumerate() {
+        let mut export = whole.clone();
+        export.pointer_mut(path).unwrap().as_array_mut().unwrap().remove(position);
+        let shown = piped(&["show", "--format", "json", "-"], export.to_string()).json();
+        lost.extend(shown["runs"][0]["gaps"].as_array().unwrap().iter().map(|gap| gap["tool"].clone()));
+        if span["name"] == "SimpleTool" {
+            assert_ne!(check_stdin(ONCE_PER_ORDER, export.to_string()).code, 0);
+        }
+    }
+    assert_eq!(lost, ["lookup_order", "issue_refund", "issue_refund", "notify_customer"]);
+}

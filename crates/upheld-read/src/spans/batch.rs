@@ -48,7 +48,11 @@ pub(super) enum Activity {
         kind: StepKind,
         name: Kept,
         tokens: Tokens,
+        /// The names of the tools that an agent's code may call, in any list.
+        tools: Kept,
     },
+    /// A step of an agent that writes code, which ended with this error.
+    Halted(Kept),
     /// It spends tokens, but is no model call.
     Embedding(Tokens),
     /// Control flow, which the model asked for as if it were a tool of this name.

@@ -48,10 +48,9 @@ pub(super) fn call<'a>(item: Node<'_, 'a>, null_is_unrecorded: bool, script: &mu
     let Some(tool) = tool.or_else(|| inner.name(&["name"]).filter(|_| args.is_some())) else { return false };
 
     let failed = error.map(|error| !matches!(error.raw.text(), "null" | "false" | "\"\""));
-    let outcomes = [Outcome::Succeeded, Outcome::Failed, Outcome::Refused, Outcome::Returned, Outcome::Pending];
-    let named = stated.and_then(|stated| outcomes.into_iter().find(|own| own.name() == stated.raw.unquoted()));
+    let named = stated.and_then(|stated| Outcome::ALL.into_iter().find(|own| own.name() == stated.raw.unquoted()));
     if let (Some(stated), None) = (stated, named) {
-        let (stated, known) = (safe(stated.raw.unquoted()), outcomes.map(Outcome::name).join(", "));
+        let (stated, known) = (safe(stated.raw.unquoted()), Outcome::ALL.map(Outcome::name).join(", "));
         script.gap(format!("a call has the outcome `{stated}`, which is none of {known}"));
     }
     let [started, ended] = ["started", "ended"].map(|key| {

@@ -75,7 +75,11 @@ impl<'t> Act<'t> {
             Activity::Handoff(tool) => Self::Handoff(source.text(*tool)),
             Activity::Embedding(tokens) => Self::Spending(Tokens { output: Some(0), ..*tokens }),
             Activity::Step { tokens, .. } if tokens.is_given() => Self::Spending(*tokens),
-            Activity::Step { .. } | Activity::Stranger(_) | Activity::Bookkeeping | Activity::Other => Self::Other,
+            Activity::Step { .. }
+            | Activity::Halted(_)
+            | Activity::Stranger(_)
+            | Activity::Bookkeeping
+            | Activity::Other => Self::Other,
         }
     }
 }

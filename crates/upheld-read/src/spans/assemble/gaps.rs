@@ -6,8 +6,9 @@ use upheld_model::text::safe;
 use upheld_model::{Gap, Run};
 
 use super::acts::Act;
+use super::programs;
 use super::tree::Node;
-use super::turns::{Request, Turns};
+use super::turns::{Request, Turn, Turns};
 use crate::spans::batch::Activity;
 use crate::spans::messages::ANSWER_TOOLS;
 
@@ -30,6 +31,40 @@ pub(super) fn unanswered(found: &Turns<'_>, run: &mut Run) {
                       messages or log records too";
         run.gaps.push(gap("", reason.to_owned()));
     }
+}
+
+/// An agent that writes code asks for no tool, but its code may show that it called one.
+pub(super) fn in_programs<'t>(nodes: &[Node<'t>], found: &Turns<'t>, run: &mut Run) {
+    let step_of = |turn: &Turn<'t>| nodes.get(turn.node)?.parent;
+    let due = |turn: &Turn<'t>| {
+        let position = step_of(turn).filter(|_| turn.requests.is_empty())?;
+        let step = nodes.get(position).filter(|step| step.tool_call().is_none() && !step.is_agent_call())?;
+        let agent = nodes.get(step.parent?)?;
+        let Activity::Step { tools, .. } = agent.fact.activity else { return None };
+        let tools = agent.batch().some_text(tools)?;
+        let error =
+            if let Activity::Halted(error) = step.fact.activity { Some(step.batch().text(error)) } else { None };
+        Some(programs::sure_calls(&turn.model.said()?, tools, error).into_iter().map(move |tool| (position, tool)))
+    };
+    let due: Vec<(usize, &str)> = found.turns.iter().filter_map(due).flatten().collect();
+    if due.is_empty() {
+        return;
+    }
+    let steps: HashSet<usize> = found.turns.iter().filter_map(step_of).collect();
+    // A span that has lost its step may be the call of any.
+    let mut shown: HashMap<(Option<usize>, &str), usize> = HashMap::default();
+    for (step, call) in nodes.iter().filter_map(|node| Some((node.parent, node.tool_call()?))) {
+        *shown.entry((step.filter(|step| steps.contains(step)), call.tool)).or_default() += 1;
+    }
+    let mut take = |key| shown.get_mut(&key).filter(|left| **left > 0).map(|left| *left -= 1).is_some();
+    let unshown = due.into_iter().filter(|&(step, tool)| !take((Some(step), tool)) && !take((None, tool)));
+    let tools: IndexSet<&str> = unshown.map(|(_, tool)| tool).collect();
+    run.gaps.extend(tools.into_iter().map(|tool| {
+        gap(
+            tool,
+            format!("the model's code called `{}`, but no span shows that call: export the tool spans too", safe(tool)),
+        )
+    }));
 }
 
 /// Handoffs and answers are no calls, but a rule that names one must not pass as if it had never happened.

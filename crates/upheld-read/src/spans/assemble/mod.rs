@@ -6,6 +6,7 @@ mod copies;
 mod gaps;
 mod logs;
 mod merge;
+mod programs;
 mod recover;
 mod timeline;
 mod tree;
@@ -30,6 +31,7 @@ pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
     let found = turns::find(&nodes, &mut run.gaps);
     gaps::unanswered(&found, &mut run);
     gaps::control_flow(&nodes, &found, &mut run);
+    gaps::in_programs(&nodes, &found, &mut run);
     gaps::strangers(&nodes, &found, &mut run);
     if options.group_by == GroupBy::Conversation {
         gaps::untied(&nodes, &found, &mut run);

@@ -123,7 +123,11 @@ impl<'t> Node<'t> {
     fn tie_breaker(&self) -> impl Ord + use<'t> {
         let batch = self.batch();
         let (rank, content, print) = match self.fact.activity {
-            Activity::Other | Activity::Bookkeeping | Activity::Stranger(_) | Activity::Embedding(_) => (0, [""; 3], 0),
+            Activity::Other
+            | Activity::Bookkeeping
+            | Activity::Halted(_)
+            | Activity::Stranger(_)
+            | Activity::Embedding(_) => (0, [""; 3], 0),
             Activity::Step { .. } => (1, [""; 3], 0),
             Activity::Model(_) => (2, [""; 3], 0),
             Activity::Tool(call) => (3, [batch.text(call.tool), batch.text(call.call_id), batch.written(call.args)], 0),

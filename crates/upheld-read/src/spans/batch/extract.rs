@@ -61,7 +61,10 @@ impl Extract {
             Activity::Tool(call) => Activity::Tool(self.tool_call(from, call)),
             Activity::Model(call) => Activity::Model(self.model_call(from, call)),
             Activity::Log(call) => Activity::Log(self.model_call(from, call)),
-            Activity::Step { kind, name, tokens } => Activity::Step { kind, name: self.text(from, name), tokens },
+            Activity::Step { kind, name, tokens, tools } => {
+                Activity::Step { kind, name: self.text(from, name), tokens, tools: self.text(from, tools) }
+            }
+            Activity::Halted(error) => Activity::Halted(self.text(from, error)),
             Activity::Handoff(tool) => Activity::Handoff(self.text(from, tool)),
             Activity::Stranger(key) => Activity::Stranger(self.text(from, key)),
             Activity::Embedding(_) | Activity::Bookkeeping | Activity::Other => activity,

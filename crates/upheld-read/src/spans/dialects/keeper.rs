@@ -63,7 +63,8 @@ impl Keeper<'_> {
 
     pub(super) fn step(&mut self, span: &Span<'_>, kind: StepKind, name: Option<&str>) -> Activity {
         let name = self.batch.keep_some(self.options.needs.steps.then(|| name.unwrap_or(&span.name)));
-        Activity::Step { kind, name, tokens: tokens(span) }
+        let tools = self.batch.keep_some(span.attributes.get("smolagents.tools_names").map(Field::written));
+        Activity::Step { kind, name, tokens: tokens(span), tools }
     }
 
     /// A model call with no messages yet.
@@ -92,7 +93,12 @@ impl Keeper<'_> {
     }
 
     pub(super) fn output(&mut self, span: &Span<'_>, call: &mut ModelCall, items: &[Item<'_>]) {
-        let (parts, requests) = messages::keep_output(items, may_be_lone(span), &self.options.needs, self.batch);
+        let needs = &self.options.needs;
+        // The code that a smolagents model writes is the only sign of the calls that it asks for.
+        let is_program =
+            [".generate", ".generate_stream", ".__call__"].iter().any(|method| span.name.ends_with(method));
+        let keeps_text = needs.messages || needs.output || is_program;
+        let (parts, requests) = messages::keep_output(items, may_be_lone(span), keeps_text, needs, self.batch);
         call.output = Some(parts);
         // Gemini finishes with `stop` even when it asks for tools, so only the messages can say that it did not.
         call.asked = call.asked.or(Some(requests > 0));

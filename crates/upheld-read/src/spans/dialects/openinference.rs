@@ -43,6 +43,10 @@ fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Reading {
         ("LLM", _) => model_call(span, keeper),
         ("RETRIEVER", _) => keeper.step(span, StepKind::Retrieval, None),
         ("EMBEDDING", _) => Activity::Embedding(keeper::tokens(span)),
+        ("CHAIN", _) if span.name.starts_with("Step ") => match span.error_text() {
+            None if !span.has_failed => return Ok(None),
+            error => Activity::Halted(keeper.batch.keep_some(error)),
+        },
         _ => return Ok(None),
     }))
 }

@@ -44,11 +44,12 @@ pub(in crate::spans) fn keep_input(items: &[Item<'_>], is_lone: bool, needs: &Ne
 pub(in crate::spans) fn keep_output(
     items: &[Item<'_>],
     is_lone: bool,
+    keeps_text: bool,
     needs: &Needs,
     batch: &mut Batch,
 ) -> (Kept, usize) {
     let kept = batch.keep_parts(|batch| {
-        messages(items).for_each(|message| keep_message(message, needs.messages || needs.output, needs, batch));
+        messages(items).for_each(|message| keep_message(message, keeps_text, needs, batch));
         if is_lone {
             batch.add_part(print(items));
         }

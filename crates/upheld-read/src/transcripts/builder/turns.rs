@@ -4,7 +4,7 @@ use std::mem;
 
 use upheld_model::{Step, StepKind, Text};
 
-use super::{Builder, Moment, Reply};
+use super::{Builder, Moment, Reply, Thread};
 
 impl Builder<'_> {
     pub(super) fn switch_to(&mut self, agent: Option<Text>) {
