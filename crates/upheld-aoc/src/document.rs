@@ -4,6 +4,7 @@ use upheld_model::{Diagnostic, Number, Text, Value};
 
 use crate::grammar::{SECOND_APPROVER, THRESHOLD, WINDOW};
 use crate::lints::{DUPLICATE_ACTION, UNENFORCEABLE};
+use crate::structure::drops_a_restriction;
 use crate::{EffectClass, Gate, Report, examine, naming, normalize, read};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,10 +51,12 @@ pub struct TwoKey {
 }
 
 impl Document {
-    /// Refuses a document with errors, duplicate action ids, or a `cooldown` or `two_key` that it cannot understand.
+    /// Refuses a document with errors, duplicate action ids, or a restriction that is misspelt or unclear.
     pub fn parse(source: &str) -> Result<Self, Vec<Diagnostic>> {
         let diagnostics = |Report { errors, lints, .. }| -> Vec<Diagnostic> {
-            let refused = lints.into_iter().filter(|lint| [DUPLICATE_ACTION, UNENFORCEABLE].contains(&lint.code));
+            let refused = lints
+                .into_iter()
+                .filter(|lint| [DUPLICATE_ACTION, UNENFORCEABLE].contains(&lint.code) || drops_a_restriction(lint));
             let mut all: Vec<Diagnostic> = errors.into_iter().chain(refused).map(Into::into).collect();
             all.sort_by_key(|diagnostic| diagnostic.span.start);
             all

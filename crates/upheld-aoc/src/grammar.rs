@@ -95,4 +95,5 @@ pub(crate) const FORBIDDEN: [(&[&str], &str); 3] = [
 
 pub(crate) const EXPERIMENTAL_AT_ROOT: [&str; 3] = ["user_values", "hard_boundaries", "export_targets"];
 pub(crate) const EXPERIMENTAL_IN_ACTION: [&str; 4] = ["inputs", "cooldown", "two_key", "binding_status"];
+pub(crate) const ENFORCED_IN_ACTION: [&str; 3] = ["inputs", "cooldown", "two_key"];
 pub(crate) const EXPORT_TARGETS: [&str; 7] = ["mcp", "openapi", "a2a", "llms-txt", "webmcp", "actionspec", "skill-md"];

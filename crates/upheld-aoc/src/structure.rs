@@ -7,12 +7,13 @@ use upheld_model::text::{folded, nearest, safe};
 use upheld_model::yaml::{self, Content, Node};
 use upheld_model::{Diagnostic, Span, Value};
 
-use crate::grammar::{FORBIDDEN, Field, ROOT, Shape};
+use crate::grammar::{ENFORCED_IN_ACTION, FORBIDDEN, Field, ROOT, Shape};
 use crate::read::{map, member};
 use crate::report::SCHEMA_INVALID;
 use crate::{Entry, Report, VERSION};
 
 const MISSING_SUBFIELD: &str = "E_MISSING_REQUIRED_SUBFIELD";
+const NEAR_MISS: &str = "L_NEAR_MISS_KEY";
 
 /// A JSON Pointer, which is spelled out only for a problem.
 enum Pointer<'a> {
@@ -164,12 +165,22 @@ fn lint_keys<'a>(
     }
     let absent: Vec<&str> = known.clone().filter(|key| entries.iter().all(|entry| entry.key != *key)).collect();
     for yaml::Entry { key, key_span, .. } in unknown {
-        // Extensions are welcome here, so the match must be close: `outputs` is no slip for `inputs`.
-        let is_close = |near: &&str| strsim::osa_distance(&folded(&safe(key)), &folded(near)) <= 1 + near.len() / 8;
-        if let Some(near) = nearest(key, absent.iter().copied()).filter(is_close) {
+        if let Some(near) = meant(key, &absent) {
             let message = format!("the unknown key `{}` does nothing", safe(key));
-            let lint = Entry::new("L_NEAR_MISS_KEY", Pointer::Key(at, key), key_span, message);
+            let lint = Entry::new(NEAR_MISS, Pointer::Key(at, key), key_span, message);
             report.lints.push(lint.with_help(format!("did you mean `{near}`?")));
         }
     }
+}
+
+/// Extensions are welcome, so the match must be close: `outputs` is no slip for `inputs`.
+fn meant<'a>(key: &str, known: &[&'a str]) -> Option<&'a str> {
+    let is_close = |near: &&str| strsim::osa_distance(&folded(&safe(key)), &folded(near)) <= 1 + near.len() / 8;
+    nearest(key, known.iter().copied()).filter(is_close)
+}
+
+/// Whether a lint is about a misspelt field that would have restricted an action.
+pub(crate) fn drops_a_restriction(lint: &Entry) -> bool {
+    let key = lint.path.strip_prefix("/actions/").and_then(|rest| rest.split_once('/'));
+    lint.code == NEAR_MISS && key.is_some_and(|(_, key)| meant(key, &ENFORCED_IN_ACTION).is_some())
 }

@@ -133,3 +133,12 @@ fn a_declared_tool_is_no_slip_for_a_forbidden_one() {
     let document = extended(&[("deleteaccount", "none")]);
     assert_eq!(troubles(&document, &[call("deleteaccount", json!({}), 1)]), [""; 0]);
 }
+
+#[test]
+fn a_misspelt_restriction_is_refused_and_an_extension_is_not() {
+    for (key, slip) in [("cooldown", "cooldwon"), ("two_key", "twoKey"), ("inputs", "input")] {
+        let document = DOCUMENT.replace(&format!("{key}:"), &format!("{slip}:"));
+        shop(&document, CONTRACT).run(&["lint"]).exits(2).complains(&format!("did you mean `{key}`?"));
+    }
+    shop(&DOCUMENT.replace("inputs:", "outputs:"), CONTRACT).run(&["lint"]).exits(0);
+}
