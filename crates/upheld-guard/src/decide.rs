@@ -94,8 +94,23 @@ impl<'h, 'b> Hearing<'h, 'b> {
             waived.extend(askable.iter().filter(|rule| rule.asks).map(|rule| rule.id.clone()));
             for (approvers, is_out_of_band) in LADDER {
                 let needs = Approval { is_previewed: true, approvers, is_out_of_band, waived: waived.clone() };
-                if self.try_with(Arc::new(needs.clone())).passes() {
+                let approved = self.try_with(Arc::new(needs.clone()));
+                if approved.passes() {
                     let reason = self.explained(&first.objections, &[]);
+                    if self.options.host_asks && self.options.mode == Mode::Enforce && approvers == 1 && !is_out_of_band
+                    {
+                        let (action, preview) = (Action::Ask, Some(self.question(&reason)));
+                        let (objections, needs) = (first.objections, Some(needs));
+                        return Decision {
+                            action,
+                            verdict: action,
+                            reason,
+                            objections,
+                            needs,
+                            preview,
+                            ..self.allow(approved)
+                        };
+                    }
                     return self.stop(first, reason, Some(needs));
                 }
             }
@@ -142,7 +157,7 @@ impl<'h, 'b> Hearing<'h, 'b> {
         let (call, reason, preview) = match &needs {
             Some(needs) => {
                 let call = self.request(needs, &reason);
-                (call, self.awaiting(call, needs, &reason), Some(format!("{}\n{reason}", self.described())))
+                (call, self.awaiting(call, needs, &reason), Some(self.question(&reason)))
             }
             None => {
                 let (call, hard) = (self.propose(None), trial.objections.iter().filter(|objection| !objection.soft));
@@ -171,6 +186,10 @@ impl<'h, 'b> Hearing<'h, 'b> {
     fn propose(&mut self, request: Option<Box<Request>>) -> Ticket {
         let Call { tool, args, agent, .. } = &self.call;
         self.book.write(Entry::Proposed { tool: tool.clone(), args: args.clone(), agent: agent.clone(), request })
+    }
+
+    fn question(&self, reason: &str) -> String {
+        format!("{}\n{reason}", self.described())
     }
 
     /// The whole call, since a person must not approve what was cut short.

@@ -12,7 +12,7 @@ use upheld_rules::{Kept, Reads, Rule, RuleResult, Ticket};
 use crate::book::Book;
 use crate::decide::Hearing;
 use crate::policy::storable;
-use crate::state::{State, vouched};
+use crate::state::State;
 use crate::{Action, Answer, Decision, Ending, Entry, GuardError, Ledger, Policy, Proposal, Spending, sha256};
 
 const RUN_ID_BYTES: usize = 512;
@@ -33,6 +33,9 @@ pub struct Options {
     pub mode: Mode,
     /// Whether the caller shows a person [`Decision::preview`] before it makes an allowed call.
     pub can_show: bool,
+    /// Whether the caller's host asks one person about a call, and on a yes runs it without coming back. A decision to
+    /// ask that person then reserves the call, until [`Guard::after_host`] says what became of it.
+    pub host_asks: bool,
     /// What the caller can tell of the run besides its calls.
     pub supplies: Reads,
     /// How long a request stays open, from when it is made.
@@ -59,6 +62,7 @@ impl Options {
             run: run.into(),
             mode: Mode::Enforce,
             can_show: false,
+            host_asks: false,
             supplies,
             approval_life: Duration::from_secs(15 * 60),
             clock: None,
@@ -116,10 +120,20 @@ impl Guard {
     /// call never ran. Says whether there was such a call.
     pub fn after_host(&mut self, host_id: &str, ending: Option<&Ending>) -> Result<bool, GuardError> {
         let found = self.open(|book, _| {
-            let call = book.state.host_ids.iter().find(|(id, _)| id == host_id).map(|(_, call)| *call);
+            let call = book.state.known_to_host(host_id);
             Ok(call.filter(|call| ending.is_none_or(|ending| record(book, *call, ending).is_some())))
         })?;
         found.filter(|_| ending.is_none()).map_or(Ok(found.is_some()), |call| self.cancel(call).map(|()| true))
+    }
+
+    /// Records who approved a call that is reserved under [`Options::host_asks`], if it still is.
+    pub fn approved_at_host(&mut self, host_id: &str, by: &str) -> Result<(), GuardError> {
+        self.open(|book, _| {
+            if let Some(call) = book.state.known_to_host(host_id) {
+                book.write(Entry::Approved { call, by: by.into(), out_of_band: false });
+            }
+            Ok(())
+        })
     }
 
     /// Frees an allowed call that certainly never ran.
@@ -218,8 +232,7 @@ fn record(book: &mut Book<'_>, call: Ticket, ending: &Ending) -> Option<()> {
             result = kept.of(whole).map(storable).map_or(Payload::Unrecorded, Payload::Value);
         }
     }
-    let outcome = vouched(rules, ending.outcome, &ending.result);
-    book.write(Entry::OutcomeRecorded { call, outcome, kept, result, result_text, sha256: digest });
+    book.write(Entry::OutcomeRecorded { call, outcome: ending.outcome, kept, result, result_text, sha256: digest });
     Some(())
 }
 

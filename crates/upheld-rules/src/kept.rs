@@ -7,6 +7,7 @@ use upheld_model::{Map, NamePattern, NameSet, Path, Segment, Text, Value};
 
 use crate::compile::RuleSet;
 use crate::condition::{Condition, Shape};
+use crate::near_names::is_respelt;
 use crate::records::{Resource, Take};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,13 +52,8 @@ impl ResultReads {
 
     /// For a condition that reads `resource`.
     pub(crate) fn add_view(&mut self, condition: &Condition, resource: &Resource) {
-        let shape = match &resource.by {
-            None => Shape::List,
-            Some(_) if resource.shelves.keeps_newest() => Shape::Map,
-            Some(_) => Shape::MapOfLists,
-        };
         if resource.take == Take::Result {
-            self.add(condition.fields_of(&resource.name, shape), resource.from.patterns());
+            self.add(condition.fields_of(&resource.name, resource.shape()), resource.from.patterns());
         }
     }
 
@@ -87,7 +83,15 @@ impl Kept {
         match (self, result) {
             (Self::Nothing, _) => None,
             (Self::Fields(fields), Value::Map(map)) => {
-                Some(map.iter().filter(|(key, _)| fields.contains(key)).cloned().collect::<Map>().into())
+                // A field that the contract misspells is the only sign of that.
+                let is_meant = |key: &str| fields.iter().any(|own| is_respelt(own, key) && map.get(own).is_none());
+                Some(
+                    map.iter()
+                        .filter(|(key, _)| fields.contains(key) || is_meant(key))
+                        .cloned()
+                        .collect::<Map>()
+                        .into(),
+                )
             }
             _ => Some(result.clone()),
         }

@@ -2,7 +2,7 @@
 
 use upheld_model::text::safe;
 use upheld_model::yaml::{Content, Node};
-use upheld_model::{Diagnostic, Map, Segment, Span, Text, Value};
+use upheld_model::{Diagnostic, Map, NamePattern, Outcome, Segment, Span, Text, Value};
 
 use super::{Context, locate};
 use crate::choose::{Target, patterns_of};
@@ -87,19 +87,46 @@ impl Context {
         let written = Written::at(node, source)?;
         let constants = self.definitions.constants.iter().map(|(name, _)| name.as_str());
         let names: Vec<&str> = OF_A_RESULT.into_iter().chain(constants).collect();
-        Condition::compile(written.text, &names).map(Sign::When).map_err(|error| written.locate(error))
+        self.checked(&written, &names).map(Sign::When)
     }
 
     /// A condition on what `targets` choose.
     pub(super) fn condition(&self, written: &Written<'_>, targets: &[Target]) -> Result<Condition, Diagnostic> {
         let names: Vec<&str> =
             OF_A_RESULT.into_iter().chain(OF_A_RUN).chain(self.variables.iter().map(Text::as_str)).collect();
-        let condition = Condition::compile(written.text, &names).map_err(|error| written.locate(error))?;
+        let condition = self.checked(written, &names)?;
         for (keys, span) in condition.paths_under("args") {
             let path: Vec<Segment> = keys.into_iter().map(Segment::Key).collect();
             self.check_argument(targets, &path, &span).map_err(|error| written.locate(error))?;
         }
         Ok(condition)
+    }
+
+    fn checked(&self, written: &Written<'_>, names: &[&str]) -> Result<Condition, Diagnostic> {
+        let condition = Condition::compile(written.text, names);
+        condition.and_then(|own| self.check_words(&own).map(|()| own)).map_err(|error| written.locate(error))
+    }
+
+    /// Fails for a comparison with a string that the other side can never be, which would always have one answer.
+    fn check_words(&self, condition: &Condition) -> Result<(), Diagnostic> {
+        let words_for = |name: &str| {
+            let calls = self.definitions.resources.iter().filter(|resource| resource.holds_calls());
+            let in_records = calls.flat_map(|calls| condition.words_for_field(&calls.name, calls.shape(), name));
+            condition.words_for(name).into_iter().chain(in_records).collect::<Vec<_>>()
+        };
+        let outcomes = Outcome::ALL.map(Outcome::name);
+        if let Some((word, span)) =
+            words_for("outcome").into_iter().find(|(word, _)| !outcomes.contains(&word.as_str()))
+        {
+            let problem = Diagnostic::new("condition-type", span, format!("`{}` is no outcome", safe(&word)));
+            return Err(problem.suggesting(&word, outcomes));
+        }
+        if let Some((_, span)) = condition.words_for_types().into_iter().next() {
+            let problem = Diagnostic::new("condition-type", span, "a type is never equal to a string");
+            return Err(problem.with_help("write it without quotes, as in `type(x) == string`"));
+        }
+        let Some(toolbox) = &self.toolbox else { return Ok(()) };
+        words_for("tool").iter().try_for_each(|(word, span)| toolbox.check_name(&NamePattern::new(word), span))
     }
 
     /// Narrows `targets` to what a `when` is true of.

@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use upheld_model::{NameSet, Needs, Text};
+use upheld_model::{NamePattern, NameSet, Needs, Text};
 
 use crate::cells::Slots;
 use crate::choose::{Ending, Target};
 use crate::definitions::Definitions;
 use crate::kept::ResultReads;
+use crate::near_names::Vouchers;
 use crate::outcomes::Sign;
 use crate::toolbox::Toolbox;
 
@@ -22,6 +23,9 @@ pub(crate) struct Context {
     pub(super) variables: Vec<Text>,
     /// The tools that the contract spells out.
     pub(super) mentioned: NameSet,
+    /// The names and patterns of the rule at hand.
+    pub(super) named_lately: Vec<NamePattern>,
+    pub(super) vouchers: Vouchers,
     /// Whether a monitor reads how a call ends at its start.
     pub(super) foresees_results: bool,
     pub(super) used_resources: BTreeSet<usize>,

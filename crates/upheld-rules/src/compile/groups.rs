@@ -91,6 +91,7 @@ impl Context {
         let pattern = NamePattern::new(word);
         self.toolbox.iter().try_for_each(|toolbox| toolbox.check_name(&pattern, span))?;
         self.mentioned.extend(pattern.is_literal().then(|| pattern.clone()));
+        self.named_lately.push(pattern.clone());
         Ok(pattern)
     }
 

@@ -23,7 +23,7 @@ pub use entries::RULE_KEYS;
 
 use crate::catalogue::Prevention;
 use crate::cells::Log;
-use crate::choose::Target;
+use crate::choose::{Target, patterns_of};
 use crate::definitions::Definitions;
 use crate::engine;
 use crate::findings::Findings;
@@ -110,11 +110,6 @@ impl RuleSet {
         }
     }
 
-    /// Whether a result can show that its call failed, by `failed_when` or `refused_when`.
-    pub fn looks_for_failures(&self) -> bool {
-        self.definitions.outcomes.conditions().next().is_some()
-    }
-
     /// Whether any rule reads across runs, with `scope="all"`.
     pub fn spans_runs(&self) -> bool {
         self.rules.iter().any(|rule| rule.spans_runs)
@@ -157,6 +152,7 @@ impl Builder {
     pub fn group(&mut self, name: &str, tools: impl IntoIterator<Item = NamePattern>) {
         let tools: Vec<_> = tools.into_iter().collect();
         self.context.mentioned.extend(tools.iter().cloned());
+        self.context.vouchers.listed.extend(tools.iter().cloned());
         self.context.groups.insert(name.into(), tools.into_iter().map(Target::Tool).collect());
     }
 
@@ -204,7 +200,9 @@ impl Builder {
             mut needs,
             mut definitions,
             toolbox,
-            mut mentioned,
+            mentioned,
+            mut vouchers,
+            groups,
             used_resources,
             ..
         } = self.context;
@@ -213,9 +211,11 @@ impl Builder {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
             result_reads.add_condition(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns()));
         }
+        definitions.outcomes.asked_for = needs.clone();
         let named = mentioned.clone();
-        mentioned.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
-        let near_names = NearNames::new(mentioned, &self.rules);
+        vouchers.together.extend(groups.values().map(|members| patterns_of(members).cloned().collect()));
+        vouchers.listed.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
+        let near_names = NearNames::new(mentioned, &vouchers, &self.rules);
         RuleSet {
             rules: self.rules,
             definitions,
@@ -235,9 +235,11 @@ impl Builder {
         statement: Statement,
         source: &str,
     ) -> Result<(), Diagnostic> {
+        self.context.named_lately.clear();
         let mut compiler = Compiler::new(&statement, source, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
         let Dependencies { watched, harmless, listening, spans_runs, reads, .. } = compiler.finish();
+        self.context.vouchers.together.push(std::mem::take(&mut self.context.named_lately));
         let is_preventable = statement.kind().prevention != Prevention::Reports && monitor.can_prevent();
         let soft = statement.is_soft();
         self.rules.push(Rule {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use upheld_model::Text;
+use upheld_model::{Span, Text};
 
 use super::Condition;
 use super::tree::{Loop, Node, Op};
@@ -21,14 +21,26 @@ struct Flow<'a> {
     locals: Vec<Option<Shape>>,
     /// `None` once a record is used whole.
     fields: Option<BTreeSet<Text>>,
+    /// Where each field is named.
+    places: Vec<(Text, Span)>,
 }
 
 impl Condition {
     /// The fields that it reads of the records in `variable`, unless it uses one whole.
     pub(crate) fn fields_of(&self, variable: &str, shape: Shape) -> Option<BTreeSet<Text>> {
-        let mut flow = Flow { variable: (variable, shape), locals: Vec::new(), fields: Some(BTreeSet::new()) };
+        self.follow((variable, shape)).fields
+    }
+
+    /// Where it names `field` to read it of the records in `variable`.
+    pub(super) fn places_of(&self, variable: &str, shape: Shape, field: &str) -> Vec<Span> {
+        let places = self.follow((variable, shape)).places.into_iter();
+        places.filter(|(name, _)| name == field).map(|(_, place)| place).collect()
+    }
+
+    fn follow<'a>(&self, variable: (&'a str, Shape)) -> Flow<'a> {
+        let mut flow = Flow { variable, locals: Vec::new(), fields: Some(BTreeSet::new()), places: Vec::new() };
         flow.consume(&self.root);
-        flow.fields
+        flow
     }
 }
 
@@ -68,6 +80,7 @@ impl Flow<'_> {
         let shape = self.shape(container);
         if shape == Some(Shape::Record) {
             let field = key.constant().and_then(|key| key.as_text());
+            self.places.extend(field.map(|field| (field.clone(), key.span.clone())));
             self.fields = self.fields.take().zip(field).map(|(mut fields, field)| {
                 fields.insert(field.clone());
                 fields

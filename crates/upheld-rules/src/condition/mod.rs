@@ -20,6 +20,7 @@ mod term;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod words;
 
 use upheld_model::{Diagnostic, Nanos, Span, Text, Value};
 

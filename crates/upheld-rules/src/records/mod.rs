@@ -4,7 +4,8 @@ mod shelves;
 mod suppositions;
 mod view;
 
-use upheld_model::{Map, NamePattern, Number, Outcome, Path, Text, Value};
+use upheld_model::text::safe;
+use upheld_model::{Map, NamePattern, Number, Outcome, Path, Segment, Text, Value};
 
 pub(crate) use shelves::{Census, Reading, Shelf, Shelves};
 pub(crate) use suppositions::Suppositions;
@@ -13,7 +14,9 @@ pub(crate) use view::View;
 use crate::act::{Act, Subject};
 use crate::cells::{Cells, Entry};
 use crate::choose::{Doubt, Selector};
+use crate::condition::Shape;
 use crate::key::{self, Flaw};
+use crate::near_names::is_respelt;
 
 /// One entry of a contract's `records`.
 #[derive(Clone, Debug)]
@@ -91,6 +94,15 @@ impl Resource {
         self.take == Take::Call && self.part.is_none()
     }
 
+    /// How a condition sees the records.
+    pub(crate) fn shape(&self) -> Shape {
+        match &self.by {
+            None => Shape::List,
+            Some(_) if self.shelves.keeps_newest() => Shape::Map,
+            Some(_) => Shape::MapOfLists,
+        }
+    }
+
     fn collect(&self, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
         let Some(doubt) = self.from.chooses(act).possible() else { return };
         let whole = match self.taken(act) {
@@ -101,7 +113,7 @@ impl Resource {
             None => vec![&whole],
             Some(path) => match path.all(&whole) {
                 Some(parts) => parts.into_iter().flat_map(Value::one_or_many).collect(),
-                None => return self.lacks(path, &Flaw::Missing, act, cells, listener),
+                None => return self.lacks(&whole, path, &Flaw::Missing, act, cells, listener),
             },
         };
         for value in records {
@@ -109,7 +121,7 @@ impl Resource {
                 None => &Value::Null,
                 Some((_, Ok(key))) => key,
                 Some((path, Err(flaw))) => {
-                    self.lacks(path, &flaw, act, cells, listener);
+                    self.lacks(value, path, &flaw, act, cells, listener);
                     continue;
                 }
             };
@@ -129,10 +141,26 @@ impl Resource {
     }
 
     /// A result without the path is no record, since many tools return other things. An attempt is one all the same.
-    fn lacks(&self, path: &Path, flaw: &Flaw, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
+    fn lacks(
+        &self,
+        value: &Value,
+        path: &Path,
+        flaw: &Flaw,
+        act: &Act<'_>,
+        cells: &mut dyn Cells,
+        listener: &mut Listener<'_>,
+    ) {
         if self.take != Take::Result || !matches!(flaw, Flaw::Missing) {
             let why = format!("{act} {}", flaw.describe("field", path));
             self.shelves.lose(None, act, &why.into(), cells, listener);
+        } else if let Some((field, found)) = respelt(path, value) {
+            let key = Some(found).filter(|_| self.by.as_ref().is_some_and(|by| std::ptr::eq(by, path)));
+            // A record of that very key shows that the path is right, and that this tool has a spelling of its own.
+            if key.is_none_or(|key| !self.shelves.has_had(cells, key)) {
+                let (field, name) = (safe(field), safe(&self.name));
+                let why = format!("the result of {act} has `{field}`, but the records `{name}` are read by `{path}`");
+                self.shelves.lose(key, act, &why.into(), cells, listener);
+            }
         } else if self.from.patterns().all(NamePattern::is_literal) {
             listener(&Change { resource: self.shelves.resource(), act, kind: ChangeKind::PassedOver(path) }, cells);
         }
@@ -142,6 +170,21 @@ impl Resource {
     fn key_in_args<'a>(&self, act: &Act<'a>) -> Option<&'a Value> {
         key::usable(self.by.as_ref().filter(|_| self.part.is_none())?, act.args().ok()?).ok()
     }
+}
+
+/// The field that `path` misspells, and what the path would lead to if it were spelt that way.
+fn respelt<'v>(path: &Path, whole: &'v Value) -> Option<(&'v Text, &'v Value)> {
+    let mut slip = None;
+    let found = path.segments().iter().try_fold(whole, |value, segment| match segment {
+        Segment::Key(key) => value.get(key).or_else(|| {
+            let (field, inner) = value.as_map()?.iter().find(|(field, _)| is_respelt(key, field))?;
+            slip = Some(field);
+            Some(inner)
+        }),
+        Segment::Index(index) => value.as_list()?.get(*index),
+        Segment::Each => value.as_list()?.first(),
+    })?;
+    slip.zip(Some(found).filter(|found| !found.is_null()))
 }
 
 /// Whether `path` leads into a part of a `take: call` record that the source did not record or could not tell.

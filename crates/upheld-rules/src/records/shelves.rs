@@ -114,6 +114,10 @@ impl Shelves {
         self.keeps_newest
     }
 
+    pub(super) fn has_had(&self, cells: &dyn Cells, key: &Value) -> bool {
+        self.shelves.get(cells, key).is_some()
+    }
+
     pub(super) fn put(
         &self,
         key: &Value,

@@ -158,6 +158,92 @@ fn a_misspelt_tool_does_not_pass() {
 }
 
 #[test]
+fn a_rule_that_spells_a_tool_rightly_hides_no_slip_in_another() {
+    for (sections, named, called, expected) in [
+        ("rules: ['required_tools([\"issue_refund\"])']", "isue_refund", "mcp__shop__issue_refund", "not_evaluated"),
+        ("groups: {all: [issue_refund]}", "issue_refnud", "issue_refund", "not_evaluated"),
+        ("groups: {all: [issue_refund]}", "issueRefund", "issue_refund", "not_evaluated"),
+        ("groups: {all: [cancelOrder]}", "cancel_*", "cancelOrder", "not_evaluated"),
+        ("groups: {all: [lock_user]}", "block_user", "lock_user", "pass"),
+        ("groups: {all: [get_order]}", "get_orders", "get_order", "pass"),
+        ("groups: {all: [get_cart, get_chart]}", "get_chart", "get_cart", "pass"),
+        ("rules: ['allowed_tools([\"get_cart\", \"get_chart\"])']", "get_chart", "get_cart", "pass"),
+        ("{tools: [get_cart, get_chart], groups: {all: [get_cart]}}", "get_chart", "get_cart", "pass"),
+        ("groups: {all: [mcp__bank__get_cart]}", "mcp__shop__getCart", "mcp__bank__get_cart", "pass"),
+    ] {
+        let set = compile(sections, &format!(r#"forbidden_tools("{named}")"#));
+        let result = upheld_rules::Checker::new(&set, None).check(&run(&[called])).pop().unwrap();
+        assert_eq!(result.status.name(), expected, "{named} beside {sections}");
+    }
+}
+
+#[test]
+fn a_misspelt_path_of_records_is_no_empty_map() {
+    let verdict = |records: &str, results: &[&str]| {
+        let calls: Vec<_> = results.iter().map(|result| call(&format!("get {{}} -> {result}"))).collect();
+        let run = run_of(calls.into_iter().chain([call(r#"refund {"id": "A"}"#)]));
+        status(&format!("records: {{held: {{{records}}}}}"), "!(args.id in held)", &run)
+    };
+    let held = r#"{"order_id": "A", "items": [{"order_id": "A"}]}"#;
+    for records in [
+        "from: get, key: ordr_id",
+        "from: '*', key: orderId",
+        "from: get, group_by: ordar_id",
+        "from: get, path: itmes, key: order_id",
+        "from: get, path: items, key: oder_id",
+    ] {
+        assert_eq!(verdict(records, &[held]), "not_evaluated", "{records}");
+    }
+    for other in [r#"{"error": "not found"}"#, r#"{"order_ids": ["A"], "user_id": "A"}"#, r#"{"orderId": "B"}"#] {
+        assert_eq!(verdict("from: get, key: order_id", &[other]), "pass", "{other}");
+    }
+    assert_eq!(verdict("from: '*', key: order_id", &[held, r#"{"orderId": "A"}"#]), "hard_fail");
+}
+
+#[test]
+fn a_success_needs_the_evidence_that_the_contract_reads() {
+    for (sections, earlier, expected) in [
+        ("failed_when: result.late", "get {}", "not_evaluated"),
+        ("refused_when: result_text == 'no'", "get {}", "not_evaluated"),
+        ("refused_when: args.dry_run", "get -> {}", "not_evaluated"),
+        ("failed_when: result.late", "get -> {}", "pass"),
+        ("failed_when: tool == 'pay' && result.late", "get", "pass"),
+        ("failed_when: false", "get", "pass"),
+    ] {
+        let line = told(check_with(sections, r#"tool_requires("pay", prior="get")"#, &run(&[earlier, "pay {} -> {}"])));
+        assert!(line.starts_with(expected) && (expected == "pass" || line.contains("has no recorded")), "{line}");
+    }
+}
+
+#[test]
+fn a_word_that_a_closed_vocabulary_lacks_is_an_error() {
+    let problem = |condition: &str| {
+        let mut builder = upheld_rules::Builder::new();
+        builder.toolbox(upheld_rules::Toolbox::from_value(&crate::support::value(r#"["refund"]"#)).unwrap());
+        let source = "records: {calls: {from: refund, take: call}, results: {from: refund}}";
+        assert_eq!(builder.sections(&upheld_model::yaml::parse(source).unwrap(), source), []);
+        builder.statement(&format!(r#"tool_call_satisfies("refund", "{condition}")"#)).err().map(|error| error.message)
+    };
+    for (condition, expected) in [
+        ("outcome != 'success'", "`success` is no outcome"),
+        ("'faild' == outcome", "`faild` is no outcome"),
+        ("!(outcome in ['failed', 'error'])", "`error` is no outcome"),
+        ("calls.all(c, c.outcome != 'ok')", "`ok` is no outcome"),
+        ("tool != 'refnud'", "`refnud` is none of"),
+        ("type(args.id) != 'string'", "never equal to a string"),
+    ] {
+        assert!(problem(condition).is_some_and(|message| message.contains(expected)), "{condition}");
+    }
+    for sound in [
+        "outcome in ['failed', 'refused'] || tool == 'refund' || tool == 'mcp__shop__refund'",
+        "result.outcome == 'won' && results.all(r, r.outcome == 'won') && calls.all(c, c.args.outcome == 'won')",
+        "args.all(outcome, outcome == 'won')",
+    ] {
+        assert_eq!(problem(sound), None, "{sound}");
+    }
+}
+
+#[test]
 fn a_catalogue_does_not_hide_a_misspelling() {
     for (tools, named, called, expected) in [
         ("[issueRefund]", "issueRefund", "issue_refund", "not_evaluated"),
