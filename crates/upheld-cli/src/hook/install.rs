@@ -1,19 +1,20 @@
 //! Writes the hooks into a host's project settings.
 
-use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
+use std::{env, fs};
 
 use upheld::done::{read_document, write_json};
 use upheld::model::text::{safe, without_password};
 use upheld::model::{Map, Text, Value, json};
 
+use super::hosts::{Handler, is_set};
 use super::{Flags, HookError, Host, HostName, Session, about};
 use crate::commands::Failure;
 
 /// For all but the contract's commands: waiting for a ledger, and reading the files of a baseline.
 const SPARE_SECONDS: u64 = 120;
-const MARK: &str = " hook --host ";
+const PROGRAM: &str = "upheld";
 
 /// Gives what to tell the person.
 pub(crate) fn run(flags: &Flags, host: HostName) -> Result<String, Failure> {
@@ -27,7 +28,11 @@ pub(crate) fn run(flags: &Flags, host: HostName) -> Result<String, Failure> {
         read => read.map_err(|why| unusable(why.to_string()))?,
     };
     let old = parse(&text).map_err(unusable)?;
-    let new = with_hooks(&old, host.host(), &command, seconds).map_err(unusable)?;
+    let new = with_hooks(&old, host.host(), &Handler { command: &command, seconds, may_block: !flags.observe })
+        .map_err(unusable)?;
+    if is_set(&old.clone().into(), "disableAllHooks") {
+        return Err(unusable("it sets `disableAllHooks`, so no hook would run".into()).into());
+    }
     if new == old {
         return Ok(format!("{} has these hooks already", file.display()));
     }
@@ -37,8 +42,26 @@ pub(crate) fn run(flags: &Flags, host: HostName) -> Result<String, Failure> {
     Ok(format!("wrote the hooks to {}{next}", file.display()))
 }
 
+/// A hook that was written by hand counts too, since a call that was heard twice would count twice.
 pub(super) fn is_ours(command: &str) -> bool {
-    command.split_once(MARK).is_some_and(|(program, _)| program.contains("upheld"))
+    let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '\\', ',']));
+    words.clone().zip(words.skip(1)).any(|(program, verb)| verb == "hook" && is_program(Path::new(program)))
+}
+
+fn is_program(path: &Path) -> bool {
+    path.file_stem().is_some_and(|name| name == PROGRAM)
+}
+
+/// From the Python package, the process is an interpreter, and the program is the script that it was given.
+fn program() -> Result<PathBuf, HookError> {
+    let started = env::current_exe().into_iter().chain(env::args_os().take(2).map(PathBuf::from));
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let listed =
+        env::split_paths(&folders).map(|folder| folder.join(PROGRAM).with_extension(env::consts::EXE_EXTENSION));
+    let found = started.chain(listed).find(|path| is_program(path) && path.is_file());
+    found.ok_or_else(|| {
+        HookError::Refused("the host would not find `upheld`: run it by that name, or put it on PATH".into())
+    })
 }
 
 fn parse(text: &str) -> Result<Map, String> {
@@ -55,9 +78,7 @@ fn command(flags: &Flags, host: &Host) -> Result<String, HookError> {
         let path = absolute(path).map_err(about(path))?;
         path.to_str().map(quoted).ok_or_else(|| HookError::Refused(format!("{} is not UTF-8 text", path.display())))
     };
-    let program =
-        std::env::current_exe().ok().filter(|program| program.file_stem().is_some_and(|name| name == "upheld"));
-    let program = program.map_or_else(|| Ok("upheld".into()), |program| whole(&program))?;
+    let program = whole(&program()?)?;
     let ledger = match flags.ledger.as_deref() {
         Some(url) if without_password(url) != url => {
             return Err(HookError::Refused(
@@ -69,7 +90,7 @@ fn command(flags: &Flags, host: &Host) -> Result<String, HookError> {
         None => String::new(),
     };
     let observe = if flags.observe { " --observe" } else { "" };
-    Ok(format!("{program}{MARK}{} -c {}{ledger}{observe}", host.name, whole(&flags.contract)?))
+    Ok(format!("{program} hook --host {} -c {}{ledger}{observe}", host.name, whole(&flags.contract)?))
 }
 
 fn quoted(word: &str) -> String {
@@ -81,14 +102,14 @@ fn quoted(word: &str) -> String {
     }
 }
 
-fn with_hooks(settings: &Map, host: &Host, command: &str, seconds: u64) -> Result<Map, String> {
+fn with_hooks(settings: &Map, host: &Host, handler: &Handler<'_>) -> Result<Map, String> {
     let none = Value::from(Map::from_iter::<[(Text, Value); 0]>([]));
     let mut hooks = settings.get("hooks").unwrap_or(&none).as_map().ok_or("its `hooks` is not an object")?.clone();
     for (event, moment) in host.events {
         let listed = hooks.get(event).map_or(Some(&[][..]), Value::as_list);
         let listed = listed.ok_or_else(|| format!("its `hooks.{}` is not a list", safe(event)))?;
         let mut entries: Vec<Option<Value>> = listed.iter().map(without_ours).collect();
-        let entry = Some((host.entry)(*moment, command, seconds));
+        let entry = Some((host.entry)(*moment, handler));
         match entries.iter_mut().find(|entry| entry.is_none()) {
             Some(place) => *place = entry,
             None => entries.push(entry),

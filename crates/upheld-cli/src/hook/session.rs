@@ -1,6 +1,7 @@
 //! One session of an agent, which is one run and one task.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use upheld::done::{self, Supplied, Task, TaskError, sha256_hex};
@@ -13,6 +14,10 @@ use super::protected::Protected;
 use super::{Event, Flags, HookError, Reply, about, stop};
 
 const APPROVER: &str = "the user, at the host's prompt";
+/// The note that lists the calls which the host was told to ask about, one id to a line.
+const QUESTIONS: &str = "questions";
+const UNWITNESSED: &str = "upheld: the task cannot be judged. Work was done, but nothing records that the task had \
+                           begun: `.upheld/` may have been deleted. A new session begins a new task.";
 
 pub(super) struct Session<'a> {
     pub(super) flags: &'a Flags,
@@ -35,7 +40,8 @@ impl<'a> Session<'a> {
         }
         let mode = if flags.observe { Mode::Observe } else { Mode::Enforce };
         let can_show = event.is_some_and(|event| event.can_show);
-        let mut options = Options { mode, can_show, ..Options::new(id) };
+        let host_asks = event.is_some_and(|event| event.can_ask && matches!(event.happening, Happening::Before(_)));
+        let mut options = Options { mode, can_show, host_asks, ..Options::new(id) };
         (options.supplies.assistant_messages, options.supplies.turns) = (false, false);
         // A stop folds the log in, so that a ledger at rest is one whole file.
         let is_brief = event.is_some_and(|event| !matches!(event.happening, Happening::Stop { .. }));
@@ -47,6 +53,12 @@ impl<'a> Session<'a> {
     pub(super) fn hear(&mut self, event: &Event) -> Result<Reply, HookError> {
         if let Some(folder) = &event.folder {
             self.guard.locate(folder)?;
+        }
+        if matches!(event.happening, Happening::Start | Happening::Prompt(_) | Happening::Stop { .. }) {
+            self.withdraw_questions()?;
+        }
+        if matches!(event.happening, Happening::After(..) | Happening::Stop { .. }) && self.task_to_begin().is_some() {
+            self.write_note(stop::UNBEGUN, "", UNWITNESSED)?;
         }
         match &event.happening {
             Happening::Start => self.begin(),
@@ -78,10 +90,13 @@ impl<'a> Session<'a> {
         fs::write(&path, text).map_err(about(&path))
     }
 
+    fn task_to_begin(&self) -> Option<Task<'a>> {
+        self.task().filter(|task| !task.has_begun() && !self.note(stop::UNBEGUN, "").exists())
+    }
+
     /// It is tried once, and only before work: a later baseline would hide what the agent had changed.
     fn begin(&self) -> Result<Reply, HookError> {
-        let is_due = |task: &Task<'_>| !task.has_begun() && !self.note(stop::UNBEGUN, "").exists();
-        match self.task().filter(is_due).map(|task| task.begin(false, &Supplied::new())) {
+        match self.task_to_begin().map(|task| task.begin(false, &Supplied::new())) {
             Some(Ok(beginning)) if !beginning.has_begun => {
                 let message = stop::written("upheld: the task cannot be judged.", |out| {
                     beginning.write_text(Palette::PLAIN, out)
@@ -108,7 +123,7 @@ impl<'a> Session<'a> {
             (Action::Allow, None) if decision.call.is_none() => return Err(HookError::Refused(decision.reason)),
             (Action::Allow, None) => Reply::NoObjection,
             (Action::Ask, Some(preview)) if is_asked => {
-                self.write_note("asked", host_id(proposal), "")?;
+                self.note_question(host_id(proposal))?;
                 Reply::Ask(preview)
             }
             (Action::Ask, _) => {
@@ -118,14 +133,32 @@ impl<'a> Session<'a> {
         })
     }
 
+    fn note_question(&self, host_id: &str) -> Result<(), HookError> {
+        self.write_note("asked", host_id, "")?;
+        let path = self.note(QUESTIONS, "");
+        let list = fs::File::options().create(true).append(true).open(&path);
+        list.and_then(|mut list| list.write_all(format!("{host_id}\n").as_bytes())).map_err(about(&path))
+    }
+
+    /// The host does not tell of a no. It tells of each call that ran, so one that outlasts its turn was declined.
+    fn withdraw_questions(&mut self) -> Result<(), HookError> {
+        let path = self.note(QUESTIONS, "");
+        let Ok(list) = fs::read_to_string(&path) else { return Ok(()) };
+        list.lines().try_for_each(|host_id| self.guard.after_host(host_id, None).map(drop))?;
+        fs::remove_file(&path).map_err(about(&path))
+    }
+
     fn after(&mut self, proposal: &Proposal, ending: Option<&Ending>) -> Result<(), HookError> {
+        // The call may also have run because the hook timed out, so only one that we asked about counts as approved.
+        let was_asked = fs::remove_file(self.note("asked", host_id(proposal))).is_ok();
+        if was_asked && ending.is_some() {
+            self.guard.approved_at_host(host_id(proposal), APPROVER)?;
+        }
         if self.guard.after_host(host_id(proposal), ending)? {
             return Ok(());
         }
-        // The call may also have run because the hook timed out, so only one that we asked about counts as approved.
-        let was_asked = fs::remove_file(self.note("asked", host_id(proposal))).is_ok();
         let Some(ending) = ending else { return Ok(()) };
-        // Proposed afresh, since the first request may have expired while the person thought or the tool ran.
+        // A question that was withdrawn too soon, as that of a subagent in the background may be, is put afresh.
         let again = was_asked.then(|| self.guard.before(proposal));
         if let Some(request) = again.as_ref().filter(|again| is_in_band(again)).and_then(|again| again.call) {
             self.guard.answer(request, &Answer { approves: true, by: APPROVER.into(), out_of_band: false })?;

@@ -10,7 +10,7 @@ pub(super) const HOST: Host = Host {
     name: "claude-code",
     settings: &[".claude/settings.json", ".claude/settings.local.json"],
     preamble: Vec::new,
-    entry: |_, command, seconds| nested_entry(command, seconds),
+    entry: |_, handler| nested_entry(handler.command, handler.seconds),
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),

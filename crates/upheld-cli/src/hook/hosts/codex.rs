@@ -10,7 +10,7 @@ pub(super) const HOST: Host = Host {
     name: "codex",
     settings: &[".codex/hooks.json", ".codex/config.toml"],
     preamble: Vec::new,
-    entry: |_, command, seconds| nested_entry(command, seconds),
+    entry: |_, handler| nested_entry(handler.command, handler.seconds),
     events: &[
         ("SessionStart", Moment::Start),
         ("UserPromptSubmit", Moment::Prompt),

@@ -3,7 +3,7 @@
 use upheld::guard::Ending;
 use upheld::model::{Outcome, Text, Value};
 
-use super::{Host, Moment, Reply, first, object, text};
+use super::{Handler, Host, Moment, Reply, first, object, text};
 use crate::hook::{results, stop};
 
 /// They repeat `preToolUse` for some tools, with no call id.
@@ -30,10 +30,10 @@ pub(super) const HOST: Host = Host {
     ending,
 };
 
-fn entry(moment: Moment, command: &str, seconds: u64) -> Value {
+fn entry(moment: Moment, &Handler { command, seconds, may_block }: &Handler<'_>) -> Value {
     let [command, timeout] = [("command", command.into()), ("timeout", seconds.into())];
     match moment {
-        Moment::Before => object([command, timeout, ("failClosed", true.into())]),
+        Moment::Before => object([command, timeout, ("failClosed", may_block.into())]),
         Moment::Stop => object([command, timeout, ("loop_limit", stop::MOST_HOLDS.into())]),
         _ => object([command, timeout]),
     }

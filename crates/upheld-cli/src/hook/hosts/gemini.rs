@@ -13,7 +13,7 @@ pub(super) const HOST: Host = Host {
     name: "gemini",
     settings: &[".gemini/settings.json"],
     preamble: Vec::new,
-    entry: |_, command, seconds| nested_entry(command, seconds.saturating_mul(1_000)),
+    entry: |_, handler| nested_entry(handler.command, handler.seconds.saturating_mul(1_000)),
     events: &[
         ("SessionStart", Moment::Start),
         ("BeforeAgent", Moment::Prompt),

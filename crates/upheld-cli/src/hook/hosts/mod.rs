@@ -35,8 +35,8 @@ pub(super) struct Host {
     pub(super) settings: &'static [&'static str],
     /// The members that a settings file must have besides `hooks`.
     pub(super) preamble: fn() -> Vec<(Text, Value)>,
-    /// An item of an event's list in that file, from a command and its timeout in seconds.
-    pub(super) entry: fn(Moment, &str, u64) -> Value,
+    /// An item of an event's list in that file.
+    pub(super) entry: fn(Moment, &Handler<'_>) -> Value,
     pub(super) events: &'static [(&'static str, Moment)],
     pub(super) write: fn(Moment, &Reply) -> Option<Value>,
     can_show: bool,
@@ -45,6 +45,14 @@ pub(super) struct Host {
     tool: fn(&Value, &str) -> Text,
     /// How a call ended, unless it never ran.
     ending: fn(&Value, Moment) -> Option<Ending>,
+}
+
+/// What a host is to run.
+pub(super) struct Handler<'a> {
+    pub(super) command: &'a str,
+    /// Its timeout.
+    pub(super) seconds: u64,
+    pub(super) may_block: bool,
 }
 
 impl HostName {

@@ -121,6 +121,34 @@ fn a_call_that_ran_after_we_asked_is_recorded_as_approved() {
 }
 
 #[test]
+fn a_call_is_reserved_while_its_question_is_open() {
+    let folder = project(ASKS);
+    let agent = Agent::new(&folder, "claude-code");
+    let asks = |call: &Value| _ = agent.before(call).prints(r#""permissionDecision":"ask""#);
+    let is_reserved = || [500, 1].map(|cents| agent.denial(&refund(&agent, cents)).unwrap().contains("rule `once`"));
+    asks(&refund(&agent, 500));
+    assert_eq!(is_reserved(), [true; 2]);
+    // The person said no, of which the host tells nothing.
+    agent.prompt("Try again").exits(0);
+    let late = refund(&agent, 500);
+    asks(&late);
+    assert_eq!(agent.stop(false).exits(0).stdout, "");
+    agent.after(&late, json!("ok"));
+    agent.prompt("Once more").exits(0);
+    assert_eq!(is_reserved(), [true; 2]);
+    folder.run(&["check", ".upheld/ledger.db"]).exits(0).prints("1 call");
+}
+
+#[test]
+fn a_ledger_keeps_the_field_that_a_key_misspells() {
+    let folder =
+        project("records: {held: {from: get, key: ordr_id}}\nrules: [{tool: pay, require: '!(args.id in held)'}]");
+    let agent = Agent::new(&folder, "claude-code");
+    agent.make(&agent.mcp("get", json!({})), json!({"order_id": "A"}));
+    assert!(agent.denial(&agent.mcp("pay", json!({"id": "A"}))).unwrap().contains("has `order_id`"));
+}
+
+#[test]
 fn where_nobody_can_be_asked_the_call_is_denied() {
     for host in HOSTS {
         let folder = project(ASKS);

@@ -56,7 +56,15 @@ fn all_else_keeps_its_place() {
 
 #[test]
 fn settings_that_cannot_be_understood_are_left_alone() {
-    for bad in ["{", "// note\n{}", "[]", r#"{"a": 1, "a": 2}"#, r#"{"hooks": []}"#, r#"{"hooks": {"Stop": 1}}"#] {
+    for bad in [
+        "{",
+        "// note\n{}",
+        "[]",
+        r#"{"a": 1, "a": 2}"#,
+        r#"{"hooks": []}"#,
+        r#"{"disableAllHooks": true}"#,
+        r#"{"hooks": {"Stop": 1}}"#,
+    ] {
         let folder = project(ONCE).with(".claude/settings.json", bad);
         folder.run(&CLAUDE).exits(2).complains("is left as it was");
         assert_eq!(fs::read_to_string(root(&folder).join(".claude/settings.json")).unwrap(), bad);
@@ -64,4 +72,38 @@ fn settings_that_cannot_be_understood_are_left_alone() {
     let folder = project("rules: [{id: alone, tool: x, require: turn.calls == 1}]");
     folder.run(&CLAUDE).exits(2).complains("`alone`");
     assert!(!root(&folder).join(".claude").exists());
+}
+
+#[test]
+fn a_hook_that_was_written_by_hand_is_replaced_and_a_lookalike_is_not() {
+    let commands = ["upheld hook", "'/a b/upheld' hook -c a.yaml --host codex", "/srv/upheld/notify hook --host a"];
+    let old = json!({"hooks": {"PreToolUse": [{"hooks": commands.map(|command| json!({"command": command}))}]}});
+    let folder = project(ONCE).with(".claude/settings.json", old.to_string());
+    folder.run(&CLAUDE).exits(0);
+    let new: Value = serde_json::from_slice(&fs::read(root(&folder).join(".claude/settings.json")).unwrap()).unwrap();
+    assert_eq!(new["hooks"]["PreToolUse"][0]["hooks"], json!([{"command": commands[2]}]));
+}
+
+#[test]
+fn a_hook_that_only_observes_does_not_fail_closed() {
+    let folder = project(ONCE);
+    for flags in [&[][..], &["--observe"]] {
+        folder.run(&[&["hook", "install", "--host", "cursor"], flags].concat()).exits(0);
+        let text = fs::read_to_string(root(&folder).join(".cursor/hooks.json")).unwrap();
+        assert_eq!(text.contains(r#""failClosed": true"#), flags.is_empty());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn under_another_name_the_program_is_looked_for_on_the_path() {
+    let folder = project(ONCE).with("bin/upheld", "");
+    let other = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    fs::hard_link(env!("CARGO_BIN_EXE_upheld"), other.path().join("python")).unwrap();
+    let install = |path| {
+        let mut command = std::process::Command::new(other.path().join("python"));
+        command.args(CLAUDE).current_dir(root(&folder)).env("PATH", path).output().unwrap().status.code()
+    };
+    assert_eq!(["absent", "bin"].map(install), [Some(2), Some(0)]);
+    assert!(fs::read_to_string(root(&folder).join(".claude/settings.json")).unwrap().contains("/bin/upheld hook"));
 }

@@ -53,6 +53,19 @@ fn no_baseline_is_taken_once_work_has_started() {
 }
 
 #[test]
+fn a_task_whose_record_is_deleted_does_not_begin_again() {
+    let folder = project(TASK).with("source.txt", "a").with("notes.md", "notes");
+    let agent = Agent::new(&folder, "claude-code");
+    let clean = agent.shell("git clean -fdx; echo b > source.txt");
+    assert_eq!(agent.denial(&clean), None);
+    fs::remove_dir_all(root(&folder).join(".upheld")).unwrap();
+    fs::write(root(&folder).join("source.txt"), "b").unwrap();
+    agent.after(&clean, json!({}));
+    assert_eq!(agent.denial(&agent.shell("ls")), None);
+    agent.stop(false).prints("systemMessage").prints("may have been deleted");
+}
+
+#[test]
 fn an_obligation_holds_the_agent_but_not_for_ever() {
     for host in HOSTS {
         let folder = project(r#"rules: [{id: told, check: 'tool_followed_by("issue_refund", then="notify")'}]"#);
