@@ -16,12 +16,22 @@ interface Addon {
 
 let loaded: Addon | undefined;
 
+/** An install from source builds the addon beside this file. A release has it in a package for each platform. */
+function locate(platform: string): string {
+  try {
+    return require.resolve(`./upheld.${platform}.node`);
+  } catch {
+    return `upheld-${platform}`;
+  }
+}
+
 function addon(): Addon {
   const platform = `${process.platform}-${process.arch}`;
   try {
-    return (loaded ??= require(`./upheld.${platform}.node`) as Addon);
+    return (loaded ??= require(locate(platform)) as Addon);
   } catch (cause) {
-    throw new UpheldError(`cannot load upheld's engine for ${platform}; install from source to build it`, { cause });
+    const cure = "install upheld with its optional dependencies, or from source to build it";
+    throw new UpheldError(`cannot load upheld's engine for ${platform}; ${cure}`, { cause });
   }
 }
 
