@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Child;
 use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -13,6 +14,7 @@ use crate::program::{Finished, Folder, ONCE_PER_ORDER, finish};
 /// Answers each line as the request with the id 1.
 const ANSWERS: &str = r#"while read -r line; do echo '{"id":1,"result":{"content":[]}}'; done"#;
 const JSON: &str = "host: localhost\r\ncontent-type: application/json\r\n";
+const PAUSE: Duration = Duration::from_millis(200);
 
 fn refund(id: u32) -> String {
     let params = json!({"name": "issue_refund", "arguments": {"order_id": "A"}});
@@ -85,7 +87,11 @@ impl Front {
                 let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
                 (&mut stream).take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
                 sender.send(request).unwrap();
-                write!(stream.get_mut(), "HTTP/1.0 {response}").unwrap();
+                // A bar stands for a pause.
+                for (position, part) in format!("HTTP/1.0 {response}").split('|').enumerate() {
+                    std::thread::sleep(PAUSE * u32::from(position > 0));
+                    stream.get_mut().write_all(part.as_bytes()).unwrap();
+                }
             }
         });
         let args = ["proxy", "-r", ONCE_PER_ORDER, "--listen", "127.0.0.1:0", "--url", &url];
@@ -124,16 +130,23 @@ fn requests_that_could_mislead_never_reach_an_http_server() {
     ] {
         assert_eq!(front.post(&headers, &refund(1)).0, status, "{headers}");
     }
+    assert_eq!(front.post(&format!("{JSON}mcp-name: lookup_order\r\n"), &format!("\u{feff}{}", refund(1))).0, 400);
     assert!(front.received.try_recv().is_err());
 }
 
 #[test]
 fn only_a_call_that_an_http_server_did_not_take_is_freed() {
     let cut_short = "200 OK\r\ncontent-type: text/event-stream\r\n\r\n: working\n\n";
-    let front = Front::new(&["401 Unauthorized\r\n\r\n", "307 Moved\r\nlocation: /new\r\n\r\n", cut_short]);
+    let front = Front::new(&[
+        "401 Unauthorized\r\n\r\n",
+        "307 Moved\r\nlocation: /new\r\n\r\n",
+        "429 Slow Down\r\n\r\n",
+        cut_short,
+    ]);
     assert_eq!(front.post(&format!("{JSON}authorization: Bearer old\r\n"), &refund(1)).0, 401);
     assert!(front.received.recv().unwrap().contains("authorization: Bearer old"));
     assert_eq!(front.post(JSON, &refund(1)).0, 502);
+    assert_eq!(front.post(JSON, &refund(1)).0, 429);
     assert!(front.post(JSON, &refund(1)).1.contains("ended its stream"));
     assert!(front.post(JSON, &refund(1)).1.contains("has not returned"));
 }
@@ -144,4 +157,23 @@ fn a_batch_over_http_gets_one_array() {
     let answers: Value = serde_json::from_str(&front.post(JSON, &format!("[{},{}]", refund(1), refund(2))).1).unwrap();
     assert_eq!((&answers[0]["id"], &answers[1]["result"]["isError"]), (&json!(1), &json!(true)));
     assert!(front.received.recv().unwrap().ends_with(&format!("[{}]", refund(1).trim())));
+}
+
+#[test]
+fn in_a_session_an_answer_is_recorded_after_the_client_has_hung_up() {
+    for late in [
+        "|200 OK\r\ncontent-type: application/json\r\n\r\n{\"id\":1,\"result\":{}}",
+        "200 OK\r\ncontent-type: text/event-stream\r\n\r\n|data: {\"id\":1,\"result\":{}}\n\n",
+    ] {
+        let (front, headers, call) = (Front::new(&[late]), format!("{JSON}mcp-session-id: s\r\n"), refund(1));
+        let mut client = TcpStream::connect(&front.address).unwrap();
+        write!(client, "POST /mcp HTTP/1.1\r\n{headers}content-length: {}\r\n\r\n{call}", call.len()).unwrap();
+        front.received.recv().unwrap();
+        drop(client);
+        let has_ended = |_| {
+            std::thread::sleep(PAUSE);
+            !front.post(&headers, &refund(2)).1.contains("has not returned")
+        };
+        assert!((0..50).any(has_ended), "{late}");
+    }
 }

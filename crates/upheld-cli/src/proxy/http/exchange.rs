@@ -22,8 +22,8 @@ use crate::proxy::relay::wire::{self, INTERNAL_ERROR};
 use crate::proxy::relay::{Channel, Relay, Routed};
 use crate::proxy::{locked, say, too_long};
 
-/// The statuses with which a server turns a request away unread: for its credentials, its session or its address.
-const NOT_TAKEN: [u16; 5] = [401, 403, 404, 307, 308];
+/// The statuses with which a server turns a request away unread: for its address, credentials, session, form or rate.
+const NOT_TAKEN: [u16; 10] = [307, 308, 401, 403, 404, 405, 406, 413, 415, 429];
 
 pub(super) struct Exchange {
     proxy: Arc<Proxy>,
@@ -66,6 +66,11 @@ impl Exchange {
     ) -> Option<T> {
         let (relay, channel) = (Arc::clone(&self.proxy.relay), self.channel.clone());
         tokio::task::spawn_blocking(move || work(&mut locked(&relay), &channel)).await.ok()
+    }
+
+    /// In a session, a client that hangs up cancels nothing, so the answer is still worth recording.
+    pub(super) fn outlives_its_client(&self) -> bool {
+        !self.channel.session.is_empty()
     }
 
     /// Responds as the server does, with our own answers to a part of a batch added.
@@ -171,10 +176,12 @@ impl Exchange {
     async fn copy_events(&self, mut upstream: Body, sender: &Sender<Event>) {
         let mut splitter = Splitter::default();
         while splitter.held_bytes() <= MESSAGE_BYTES {
+            // From an event with an id, the client can resume, and the answer then comes on that stream.
+            let is_awaited = self.outlives_its_client() && !self.requests.is_empty() && !splitter.has_ids;
             let frame = tokio::select! {
                 biased;
                 frame = upstream.frame() => frame,
-                () = sender.closed() => return,
+                () = sender.closed(), if !is_awaited => return,
             };
             let Some(Ok(frame)) = frame else { break };
             for mut event in splitter.feed(&frame.into_data().unwrap_or_default()) {

@@ -117,7 +117,7 @@ async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
         return json(StatusCode::BAD_REQUEST, wire::refusal(&body, HEADER_MISMATCH, why));
     }
     let Some(routed) = exchange.with_relay(move |relay, channel| relay.client_sent(channel, &body)).await else {
-        return json(StatusCode::INTERNAL_SERVER_ERROR, wire::error("null", INTERNAL_ERROR, "the proxy is stopping"));
+        return stopping();
     };
     match routed {
         Routed { asks: Some(name), to_client: Some(question), .. } => {
@@ -131,6 +131,9 @@ async fn handle(State(proxy): State<Arc<Proxy>>, request: Request) -> Response {
                 tokio::spawn(call.respond_on(sender, routed));
             }
             StatusCode::ACCEPTED.into_response()
+        }
+        Routed { to_server: Some(_), .. } if exchange.outlives_its_client() => {
+            tokio::spawn(exchange.respond(routed)).await.unwrap_or_else(|_| stopping())
         }
         Routed { to_server: Some(_), .. } => exchange.respond(routed).await,
         Routed { to_client: Some(text), is_rejected: true, .. } => json(StatusCode::BAD_REQUEST, text),
@@ -146,4 +149,8 @@ fn json(status: StatusCode, text: impl Into<Body>) -> Response {
 
 fn refusal(status: StatusCode, why: &str) -> Response {
     json(status, wire::error("null", INVALID_REQUEST, why))
+}
+
+fn stopping() -> Response {
+    json(StatusCode::INTERNAL_SERVER_ERROR, wire::error("null", INTERNAL_ERROR, "the proxy is stopping"))
 }

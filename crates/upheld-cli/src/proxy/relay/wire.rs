@@ -136,7 +136,8 @@ pub(crate) fn joined(one: &str, other: &str) -> String {
 
 /// Whether a message has the method, and a call the tool, that the headers of its request name.
 pub(crate) fn agrees_with(message: &[u8], method: Option<&str>, name: Option<&str>) -> bool {
-    let Some(message) = str::from_utf8(message).ok().and_then(Object::parse) else { return method.is_none() };
+    let text = str::from_utf8(message).ok().map(|text| text.strip_prefix('\u{feff}').unwrap_or(text));
+    let Some(message) = text.and_then(Object::parse) else { return method.is_none() };
     let written = message.string("method");
     // A name that needs encoding is left for the server to compare.
     let name = name.filter(|name| written.as_deref() == Some("tools/call") && !name.starts_with("=?base64?"));
