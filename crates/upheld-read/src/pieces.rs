@@ -3,6 +3,9 @@
 //! A [`Reducer`] turns each request into a [`Piece`] for each trace in it. Pieces can be held, or sent elsewhere. Once
 //! a trace's pieces are together, [`tie`] says which other traces it belongs with, and [`group`] makes runs of them.
 
+mod live;
+mod remote;
+
 use std::io::Read;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,12 +16,13 @@ use serde::{Deserialize, Serialize};
 use upheld_model::limits::DOCUMENT_BYTES;
 use upheld_model::{Gap, Text};
 
+pub use self::live::{Outline, outline};
 use crate::containers::otlp_protobuf;
 use crate::gather::{Unit, damage_at, or_source};
 use crate::group::Extent;
 use crate::harvest::{Find, Harvest, Harvester};
 use crate::source::File;
-use crate::spans::{Batch, Extract, Shelf, Stretch, Trace, lone_call};
+use crate::spans::{Batch, Extract, Shelf, SpanId, Stretch, Trace, lone_call};
 pub use crate::spans::{Link, LoneCall, Threads};
 use crate::{GroupBy, Options, ReadError, Reading, RunParts, documents};
 
@@ -32,6 +36,8 @@ pub struct Piece {
     spans: usize,
     has_root: bool,
     conversations: Vec<Text>,
+    /// Known only to [`Reducer::export`].
+    remote_parents: Box<[SpanId]>,
     /// Why spans of the trace are missing.
     gap: Option<String>,
     /// A serialised batch, which is smaller than the batch and one allocation. Empty if there is no span.
@@ -200,6 +206,7 @@ impl<'o> Reducer<'o> {
             spans: extract.batch.all_facts().len(),
             has_root: extract.has_root(),
             conversations: extract.conversations(),
+            remote_parents: Box::default(),
             gap,
             facts: serialised.as_slice().into(),
         }
@@ -226,6 +233,10 @@ impl<'o> Reducer<'o> {
 pub fn tie<'p>(pieces: impl IntoIterator<Item = &'p Piece>, options: &Options) -> Tie {
     let mut trace = Trace::default();
     pieces.into_iter().for_each(|piece| piece.add_to(&mut trace));
+    tie_of(&trace, options)
+}
+
+fn tie_of(trace: &Trace, options: &Options) -> Tie {
     if trace.is_idle() {
         Tie::Idle
     } else if options.group_by != GroupBy::Conversation {
@@ -233,7 +244,7 @@ pub fn tie<'p>(pieces: impl IntoIterator<Item = &'p Piece>, options: &Options) -
     } else if let Some(id) = trace.conversation() {
         Tie::Conversation(id.into())
     } else {
-        lone_call(&trace).map_or(Tie::Alone, Tie::History)
+        lone_call(trace).map_or(Tie::Alone, Tie::History)
     }
 }
 

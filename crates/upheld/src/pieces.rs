@@ -21,7 +21,7 @@ use std::io::{self, Write};
 
 use upheld_model::text::safe;
 pub use upheld_read::RunParts;
-pub use upheld_read::pieces::{Link, LoneCall, Piece, Reduced, Reducer, Threads, Tie};
+pub use upheld_read::pieces::{Link, LoneCall, Outline, Piece, Reduced, Reducer, Threads, Tie};
 use upheld_read::{Options, Reading, pieces};
 
 use crate::report::Collect;
@@ -62,6 +62,11 @@ impl<'a> Judge<'a> {
     /// What joins a trace to others, given all its pieces.
     pub fn tie<'p>(&self, trace: impl IntoIterator<Item = &'p Piece>) -> Tie {
         pieces::tie(trace, &self.options)
+    }
+
+    /// Like [`Judge::tie`], and whether the trace is whole.
+    pub fn outline<'p>(&self, trace: impl IntoIterator<Item = &'p Piece>) -> Outline {
+        pieces::outline(trace, &self.options)
     }
 
     /// Groups pieces into runs, and judges those: one on the calling thread, and several on every core.

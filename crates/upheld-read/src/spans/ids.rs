@@ -33,6 +33,12 @@ impl SpanId {
     }
 }
 
+impl std::fmt::Display for SpanId {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{:016x}", self.0)
+    }
+}
+
 /// In lower-case hex, if it is any spelling of bytes.
 pub(crate) fn trace_id(text: &str) -> Text {
     let digits = text.strip_prefix("0x").unwrap_or(text);

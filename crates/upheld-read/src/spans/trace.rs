@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use upheld_model::{Gap, Text};
+use foldhash::{HashMap, HashSet};
+use upheld_model::text::safe;
+use upheld_model::{Gap, Nanos, Text};
 
+use super::SpanId;
 use super::batch::{Activity, Batch, Fact};
 
 #[derive(Default)]
@@ -67,6 +69,21 @@ impl Trace {
             Activity::Model(_) => !fact.parent.is_given(),
             other => matches!(other, Activity::Log(_)),
         })
+    }
+
+    /// A sign that more of its spans are to come. A span is exported as it ends, so a parent follows its children.
+    pub(crate) fn lack(&self, remote_parents: &[SpanId]) -> Option<String> {
+        let facts = || self.facts().map(|(fact, _)| fact);
+        // Some SDKs also announce a span as it starts.
+        let ended = facts().filter(|fact| fact.end != 0 || fact.start == 0).map(|fact| fact.id);
+        let known: HashSet<_> = ended.chain(remote_parents.iter().copied()).collect();
+        let absent = facts().flat_map(|fact| [fact.parent, fact.id]).filter(|id| id.is_given() && !known.contains(id));
+        absent.min().map(|id| format!("the span {id} of trace {} never came", safe(&self.id)))
+    }
+
+    pub(crate) fn time(&self) -> Range<Nanos> {
+        let starts = self.facts().map(|(fact, _)| fact.start).filter(|start| *start != 0);
+        starts.min().unwrap_or(Nanos::MAX)..self.facts().map(|(fact, _)| fact.end).max().unwrap_or_default()
     }
 
     /// The conversation id nearest the root. A sub-agent may have one of its own.
