@@ -8,6 +8,7 @@ mod progress;
 mod proxy;
 mod terminal;
 mod tool_result;
+mod watch;
 
 use std::ffi::OsString;
 
@@ -41,6 +42,8 @@ enum Command {
     Check(commands::check::Args),
     /// Print the calls that were read from each run
     Show(commands::show::Args),
+    /// Receive spans over OTLP, and hold each run to a contract once it has gone quiet
+    Watch(commands::watch::Args),
     /// Propose a contract from recorded runs
     Draft(commands::draft::Args),
     /// Check a contract alone, and list its rules
@@ -78,6 +81,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match cli.command {
         Command::Check(args) => commands::check::run(&args).map(Verdict::exit_code),
         Command::Show(args) => commands::show::run(&args).map(Verdict::exit_code),
+        Command::Watch(args) => commands::watch::run(&args).map(|()| 0),
         Command::Draft(args) => commands::draft::run(&args).map(Verdict::exit_code),
         Command::Completions(args) => commands::completions::run(&args).map(Verdict::exit_code),
         Command::Lint(args) => commands::lint::run(&args).map(Verdict::exit_code),

@@ -12,6 +12,15 @@ pub const MESSAGE_BYTES: usize = 64 << 20;
 /// Calls that wait in the proxy for an answer from its client's user.
 pub const OPEN_QUESTIONS: usize = 1_024;
 
+/// Bytes in one request to the receiver, before or after decompression.
+pub const EXPORT_BYTES: usize = 64 << 20;
+
+/// Connections that the receiver serves at once. Others wait.
+pub const CONNECTIONS: usize = 2_048;
+
+/// The latest runs whose ids the receiver knows past the horizon, so that a straggler is not taken for a run.
+pub const RUNS_REMEMBERED: i64 = 10_000_000;
+
 /// Lists and maps inside one another, in a value that is read.
 pub const NESTING: usize = 128;
 

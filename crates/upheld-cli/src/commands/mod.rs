@@ -12,6 +12,7 @@ pub(crate) mod lint;
 pub(crate) mod mcp;
 pub(crate) mod proxy;
 pub(crate) mod show;
+pub(crate) mod watch;
 
 use std::io;
 
@@ -34,6 +35,8 @@ pub(crate) enum Failure {
     Hook(#[from] crate::hook::HookError),
     #[error(transparent)]
     Proxy(io::Error),
+    #[error(transparent)]
+    Watch(#[from] crate::watch::WatchError),
     #[error("cannot export: {0}")]
     Export(String),
     #[error("cannot import {0}")]

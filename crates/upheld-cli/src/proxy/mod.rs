@@ -19,7 +19,7 @@ pub(crate) fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Takes over the signals that ask a program to stop. The future ends with the number of the first that comes.
 #[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
     use tokio::signal::unix::{SignalKind, signal};
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     Ok(async move {
@@ -31,7 +31,7 @@ fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
 }
 
 #[cfg(windows)]
-fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
     let mut interrupt = tokio::signal::windows::ctrl_c()?;
     Ok(async move { interrupt.recv().await.map_or(2, |()| 2) })
 }

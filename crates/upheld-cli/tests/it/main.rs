@@ -31,4 +31,5 @@ mod tools;
 mod traces;
 mod transcripts;
 mod vectors;
+mod watch;
 mod worlds;
