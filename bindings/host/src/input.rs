@@ -23,12 +23,22 @@ enum Place {
     Blob { blob: usize, name: String },
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Grouping {
+pub(crate) enum Grouping {
     Conversation,
     Trace,
     File,
+}
+
+impl From<Grouping> for GroupBy {
+    fn from(grouping: Grouping) -> Self {
+        match grouping {
+            Grouping::Conversation => Self::Conversation,
+            Grouping::Trace => Self::Trace,
+            Grouping::File => Self::File,
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -48,11 +58,7 @@ impl Input {
     }
 
     pub(crate) fn settings(&self) -> Result<upheld::Input<'static>, Error> {
-        let group_by = match self.group_by {
-            None | Some(Grouping::Conversation) => GroupBy::Conversation,
-            Some(Grouping::Trace) => GroupBy::Trace,
-            Some(Grouping::File) => GroupBy::File,
-        };
+        let group_by = self.group_by.map(GroupBy::from).unwrap_or_default();
         let named = |name: &String| {
             InputFormat::named(name).ok_or_else(|| {
                 let known: Vec<&str> = InputFormat::all().map(|format| format.name).collect();

@@ -12,6 +12,7 @@ mod error;
 mod guard;
 mod input;
 mod rule;
+mod shuffle;
 
 use serde::de::DeserializeOwned;
 
@@ -19,6 +20,7 @@ pub use connections::{after_fork, before_fork};
 pub use contract::Contract;
 pub use error::{Error, ErrorKind};
 pub use guard::{Claim, Converted, Decision, Guard, converted};
+pub use shuffle::Task;
 
 /// Bytes that a request refers to by position, so that they need no escaping.
 pub type Blobs = Vec<Vec<u8>>;
@@ -41,6 +43,7 @@ impl Contract {
     pub fn call(&self, operation: &str, request: &str, blobs: Blobs) -> Result<String, Error> {
         match operation {
             "describe" => self.describe(),
+            "portable" => self.portable(),
             "show" => input::show(Some(&self.0), &parse(request)?, blobs),
             "done_begin" => done::begin(&self.0, &parse(request)?),
             "done_check" => done::check(&self.0, &parse(request)?, blobs),

@@ -52,6 +52,29 @@ mod _native {
         }
     }
 
+    #[pyclass(module = "upheld._native")]
+    struct Task(upheld_host::Task);
+
+    #[pymethods]
+    impl Task {
+        #[new]
+        fn new(py: Python<'_>, contract: &Contract, request: &[u8]) -> PyResult<Self> {
+            let request = str_of(request)?;
+            engine::run(py, || upheld_host::Task::new(&contract.0, request)).map(Self)
+        }
+
+        fn call<'py>(
+            &mut self,
+            py: Python<'py>,
+            operation: &str,
+            blobs: Vec<PyBackedBytes>,
+        ) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+            let blobs: Vec<&[u8]> = blobs.iter().map(|blob| &**blob).collect();
+            let reply = engine::run(py, || self.0.call(operation, &blobs))?;
+            Ok(reply.iter().map(|blob| PyBytes::new(py, blob)).collect())
+        }
+    }
+
     #[pyfunction]
     fn call<'py>(
         py: Python<'py>,

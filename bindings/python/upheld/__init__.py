@@ -4,7 +4,7 @@
 refunded an order twice. ``Contract.load(path).check(traces)`` judges many runs at once.
 """
 
-from . import aoc, done
+from . import aoc, done, spark
 from ._capture import Capture, capture
 from ._chain import Chain, expect
 from ._contract import Contract, Rule
@@ -67,4 +67,5 @@ __all__ = [
     "expect",
     "inspect",
     "related",
+    "spark",
 ]

@@ -35,7 +35,7 @@ mod world;
 
 pub use baseline::Baseline;
 pub use check::{Check, CheckError, CheckedRun};
-pub use contract::{BoundAction, Contract, ContractBuilder, ContractError, Place, Problem};
+pub use contract::{BoundAction, Contract, ContractBuilder, ContractError, Place, Problem, Snapshot};
 pub use draft::{Draft, DraftedRule, Drafter};
 pub use input::{Input, Progress, Remarks};
 pub use render::Palette;

@@ -51,7 +51,7 @@ struct Settings {
 
 impl Guard {
     /// It does not wait for the ledger, which is connected to on first use.
-    pub fn new(Contract(contract, connections): &Contract, request: &str) -> Result<Self, Error> {
+    pub fn new(Contract(contract, connections, _): &Contract, request: &str) -> Result<Self, Error> {
         static SERIAL: AtomicU64 = AtomicU64::new(0);
 
         let Settings { run, ledger, mode, can_show, approval_life } = crate::parse(request)?;

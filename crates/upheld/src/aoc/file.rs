@@ -24,8 +24,12 @@ impl DocumentFile {
     }
 
     pub fn read(path: &Path) -> Result<Self, ReadError> {
+        Self::of(path, file::read_start(path))
+    }
+
+    pub(crate) fn of(path: &Path, start: std::io::Result<Vec<u8>>) -> Result<Self, ReadError> {
         let name = path.to_string_lossy().into_owned();
-        let bytes = file::read_start(path).map_err(|error| ReadError::new(&name, error))?;
+        let bytes = start.map_err(|error| ReadError::new(&name, error))?;
         let (text, flaw) = match String::from_utf8(bytes) {
             Ok(text) => {
                 // YAML would let a trailing comma or a comment through, and the next reader would not.

@@ -12,13 +12,13 @@ use upheld_model::{Diagnostic, Text, Value, limits, yaml};
 use upheld_read::utf8;
 use upheld_rules::SECTIONS;
 
-use super::Place;
+use super::{Place, Snapshot};
 
 const VERSION_KEY: &str = "upheld";
 const NAME_KEY: &str = "name";
 
-pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = read_start(path)?;
+pub(super) fn read(path: &Path, snapshot: &mut Snapshot) -> io::Result<Vec<u8>> {
+    let bytes = snapshot.read_start(path)?;
     if bytes.len() > limits::CONTRACT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
@@ -39,14 +39,14 @@ pub(crate) fn not_utf8(error: &FromUtf8Error) -> Diagnostic {
     Diagnostic::new("encoding", at..at, "this is not UTF-8 text").with_help("save the file as UTF-8")
 }
 
-pub(crate) fn text(path: &Path) -> io::Result<String> {
-    String::from_utf8(read(path)?).map_err(io::Error::other)
+fn text(path: &Path, snapshot: &mut Snapshot) -> io::Result<String> {
+    String::from_utf8(read(path, snapshot)?).map_err(io::Error::other)
 }
 
 /// A JSON or YAML file that a contract names. Several JSON values, such as the pages of a listing, make a list.
-pub(super) fn document(path: &Path) -> Result<Value, String> {
+pub(super) fn document(path: &Path, snapshot: &mut Snapshot) -> Result<Value, String> {
     let name = safe(&path.to_string_lossy()).into_owned();
-    parse(&name, &text(path).map_err(|error| format!("{name}: {error}"))?)
+    parse(&name, &text(path, snapshot).map_err(|error| format!("{name}: {error}"))?)
 }
 
 /// The files that a contract loads.

@@ -8,6 +8,7 @@ mod guarding;
 mod listing;
 mod quoting;
 mod schema;
+mod snapshot;
 mod spans;
 mod tools;
 
@@ -23,6 +24,7 @@ use actions::Actions;
 pub use actions::BoundAction;
 pub(crate) use error::LISTED;
 pub use error::{ContractError, Place, Problem};
+pub use snapshot::Snapshot;
 
 use crate::done::plan::Plan;
 
@@ -34,6 +36,7 @@ pub struct Contract {
     actions: Vec<BoundAction>,
     plan: Option<Plan>,
     files: Vec<PathBuf>,
+    snapshot: Snapshot,
     basis: Vec<Value>,
     redacted: Vec<upheld_model::Path>,
     policy: OnceLock<Arc<upheld_guard::Policy>>,
@@ -48,6 +51,7 @@ pub struct ContractBuilder {
     actions: Vec<BoundAction>,
     done: Option<done::Draft>,
     files: Vec<PathBuf>,
+    snapshot: Snapshot,
     /// What each document defines for its rules, which every digest of those must cover.
     basis: Vec<Value>,
     redacted: Vec<upheld_model::Path>,
@@ -72,6 +76,7 @@ impl Contract {
             actions: Vec::new(),
             done: None,
             files: Vec::new(),
+            snapshot: Snapshot::default(),
             basis: Vec::new(),
             redacted: Vec::new(),
             statements: 0,
@@ -109,6 +114,11 @@ impl Contract {
         &self.files
     }
 
+    /// What [`ContractBuilder::snapshot`] needs to build it again on another machine.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     /// Whether it has a `done` section, for a [`crate::done::Task`].
     pub fn defines_done(&self) -> bool {
         self.plan.is_some()
@@ -129,11 +139,16 @@ impl ContractBuilder {
         Self { admit, ..self }
     }
 
+    /// Takes the files of later documents, and the working folder, as an earlier contract found them.
+    pub fn snapshot(self, snapshot: Snapshot) -> Self {
+        Self { snapshot, ..self }
+    }
+
     /// Adds the rules of a contract file.
     pub fn file(mut self, path: impl AsRef<Path>) -> Self {
         let name = path.as_ref().to_string_lossy();
         self.files.push(path.as_ref().to_owned());
-        match file::read(path.as_ref()).map(String::from_utf8) {
+        match file::read(path.as_ref(), &mut self.snapshot).map(String::from_utf8) {
             Ok(Ok(text)) => return self.text_in(&name, &text, path.as_ref().parent().unwrap_or(Path::new(""))),
             Ok(Err(error)) => {
                 self.error.add_at(&name, &String::from_utf8_lossy(error.as_bytes()), file::not_utf8(&error));
@@ -177,13 +192,15 @@ impl ContractBuilder {
         self.files.extend(file::named(root).map(|name| folder.join(name.as_str())));
         problems.extend(guarding::read(root).map(|paths| self.redacted.extend(paths)).err());
         problems.extend(spans::read(root).map(|spans| self.spans.extend(spans)).err());
-        let toolbox = tools::read(root, folder).map_err(|problem| problems.push(problem)).unwrap_or_default();
+        let toolbox =
+            tools::read(root, folder, &mut self.snapshot).map_err(|problem| problems.push(problem)).unwrap_or_default();
         self.basis.extend(done::basis(root, toolbox.as_ref()));
         toolbox.into_iter().for_each(|tools| self.rules.toolbox(tools));
-        if let Ok(folder) = std::path::absolute(folder.join(".")) {
+        let absolute = self.snapshot.absolute(&folder.join("."));
+        if let Ok(folder) = &absolute {
             self.rules.folder(folder.to_string_lossy().into());
         }
-        let actions = Actions::read(root, folder, &mut self.rules, &mut self.error);
+        let actions = Actions::read(root, folder, &mut self.snapshot, &mut self.rules, &mut self.error);
         let actions = actions.map_err(|problem| problems.push(problem)).unwrap_or_default();
         problems.extend(self.rules.sections(root, text));
         if let Some(actions) = actions {
@@ -191,7 +208,7 @@ impl ContractBuilder {
             self.actions.extend(actions.bound);
         }
         let is_taken = self.done.is_some();
-        match done::Draft::read(root, (name, text), folder, &mut self.rules, is_taken) {
+        match done::Draft::read(root, (name, text), absolute.as_deref().unwrap_or(folder), &mut self.rules, is_taken) {
             Ok(draft) => self.done = self.done.take().or(draft),
             Err(problem) => problems.push(problem),
         }
@@ -221,7 +238,7 @@ impl ContractBuilder {
         let context = done::Context { rules: rule_set.rules(), actions: &self.actions, basis: &self.basis };
         // A rule that failed to compile would be blamed again for being unknown.
         let draft = self.done.filter(|_| self.error.problems().is_empty());
-        let plan = draft.and_then(|mut draft| match draft.compile(&context) {
+        let plan = draft.and_then(|mut draft| match draft.compile(&context, &mut self.snapshot) {
             Ok(plan) => Some(plan),
             Err(problems) => {
                 problems.into_iter().for_each(|problem| self.error.add_at(&draft.name, &draft.text, problem));
@@ -241,6 +258,7 @@ impl ContractBuilder {
                 rule_set: Arc::new(rule_set),
                 plan,
                 files: self.files,
+                snapshot: self.snapshot,
                 basis: self.basis,
                 redacted: self.redacted,
                 policy: OnceLock::new(),

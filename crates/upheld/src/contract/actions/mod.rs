@@ -42,6 +42,7 @@ impl Actions {
     pub(super) fn read(
         root: &Node,
         folder: &Path,
+        snapshot: &mut super::Snapshot,
         builder: &mut Builder,
         error: &mut ContractError,
     ) -> Result<Option<Self>, Diagnostic> {
@@ -53,7 +54,8 @@ impl Actions {
             _ => section,
         };
         let path = folder.join(named.string()?.as_str());
-        let file = DocumentFile::read(&path).map_err(|why| invalid(&named.span, format!("cannot read {why}")))?;
+        let file = DocumentFile::of(&path, snapshot.read_start(&path))
+            .map_err(|why| invalid(&named.span, format!("cannot read {why}")))?;
         let Ok(document) = file.parse().map_err(|problems| error.append(problems)) else { return Ok(None) };
         let actions = Self::bind(document.actions, section.get("bind"), &named.span, builder)?;
         actions.define_groups(root, builder).map(|()| Some(actions))

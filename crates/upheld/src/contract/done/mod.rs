@@ -82,7 +82,11 @@ impl Draft {
         Ok(Some(Self { name: name.into(), text: text.into(), section: section.clone(), folder, effects }))
     }
 
-    pub(super) fn compile(&mut self, context: &Context<'_>) -> Result<Plan, Vec<Diagnostic>> {
+    pub(super) fn compile(
+        &mut self,
+        context: &Context<'_>,
+        snapshot: &mut super::Snapshot,
+    ) -> Result<Plan, Vec<Diagnostic>> {
         let Self { section, folder, .. } = self;
         let mut effects = std::mem::take(&mut self.effects);
         let mut problems = Vec::new();
@@ -91,7 +95,7 @@ impl Draft {
             let items = items(section, key).map_err(|problem| problems.push(problem)).unwrap_or_default();
             problems.extend(items.iter().filter_map(|item| reader.predicate(item, phase).err()));
         }
-        problems.extend(section.get("output").and_then(|output| reader.output(output).err()));
+        problems.extend(section.get("output").and_then(|output| reader.output(output, snapshot).err()));
         let artifacts = items(section, "artifacts").map_err(|problem| problems.push(problem)).unwrap_or_default();
         problems.extend(artifacts.iter().filter_map(|artifact| reader.artifact(artifact).err()));
         problems.extend(limits::effects(section.get("effects"), context.actions, &mut effects).err());

@@ -71,12 +71,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    pub(super) fn output(&mut self, node: &Node) -> Result<(), Diagnostic> {
+    pub(super) fn output(&mut self, node: &Node, snapshot: &mut crate::Snapshot) -> Result<(), Diagnostic> {
         node.only_keys(&["file", "schema"])?;
         let (file, named) = (relative(node.require("file")?)?, node.require("schema")?);
         let unusable = |why| invalid(&named.span, format!("cannot use the schema: {why}"));
         let content = match named.to_value() {
-            Value::String(name) => file::document(&self.folder.join(name.as_str())).map_err(unusable)?,
+            Value::String(name) => file::document(&self.folder.join(name.as_str()), snapshot).map_err(unusable)?,
             inline => inline,
         };
         let schema = Box::new(Schema::new(&content).map_err(unusable)?);
