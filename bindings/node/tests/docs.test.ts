@@ -4,12 +4,13 @@ import { expect, it, onTestFinished } from "vitest";
 
 import { inRepository } from "./support.ts";
 
-it("runs the examples of docs/typescript.md", () => {
+it("runs the examples in the docs", () => {
   // Inside the package, so that they import it by its name.
   const folder = inRepository("bindings/node/tests/.docs");
   mkdirSync(folder, { recursive: true });
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  const blocks = [...readFileSync(inRepository("docs/typescript.md"), "utf8").matchAll(/^```ts\r?\n([^]*?)^```/gm)];
+  const pages = ["libraries.md", "guard.md"].map((page) => readFileSync(inRepository(`docs/${page}`), "utf8"));
+  const blocks = [...pages.join("").matchAll(/^```ts\r?\n([^]*?)^```/gm)];
   const [config, ...others] = blocks.map(([, code]) => code).filter((code) => code.startsWith("// vitest.config"));
   const examples = blocks.map(([, code]) => code).filter((code) => code !== config);
   expect([others, examples.length > 0]).toEqual([[], true]);

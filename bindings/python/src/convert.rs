@@ -1,4 +1,4 @@
-//! Python values as JSON, with every number exact. `docs/python.md` lists what each type becomes.
+//! Python values as JSON, with every number exact. `docs/libraries.md` lists what each type becomes.
 //!
 //! NaN, the infinities and lone surrogates are written as Python's `json` writes them, so the engine treats them as it
 //! does in a file.

@@ -46,7 +46,8 @@ def test_types_are_shipped():
 
 
 def test_the_examples_in_the_docs(pytester):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)
+    pages = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ["libraries.md", "guard.md"])
+    blocks = re.findall(r"```python\n(.*?)```", pages, re.DOTALL)
     shutil.copytree(DESK, pytester.path / "examples/refund-desk")
     pytester.makepyfile(**{f"test_example_{number}": block for number, block in enumerate(blocks)})
     result = pytester.runpytest_inprocess("--upheld-strict", "--disable-plugin-autoload", "-pupheld._pytest_plugin")

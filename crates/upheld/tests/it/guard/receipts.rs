@@ -78,7 +78,7 @@ fn receipts_are_stored_as_the_docs_say() {
     let connection = rusqlite::Connection::open(&desk.location).unwrap();
     let mut bodies = connection.prepare("SELECT body FROM upheld_receipts ORDER BY id").unwrap();
     let bodies: Vec<String> = bodies.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
-    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/ledger.md")).unwrap();
+    let page = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/guard.md")).unwrap();
     let examples: Vec<_> = page.lines().filter(|line| line.starts_with("{\"")).collect();
     assert_eq!(examples.len(), 10);
     for line in examples {

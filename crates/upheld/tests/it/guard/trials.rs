@@ -78,7 +78,7 @@ pub(crate) fn kill(database: &Database, rounds: u64) -> usize {
     calls.len()
 }
 
-/// Writes the receipts of earlier charges as docs/ledger.md specifies them: a minute apart up to now, and ten to a run.
+/// Writes the receipts of earlier charges as docs/guard.md specifies them: a minute apart up to now, and ten to a run.
 pub(crate) fn fill(database: &Database, charges: u64) {
     drop(Ledger::open(&database.location()).unwrap());
     let (mut console, now) = (database.console(), std::time::UNIX_EPOCH.elapsed().unwrap().as_secs());
