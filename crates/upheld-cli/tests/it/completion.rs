@@ -84,8 +84,8 @@ fn files_saved_differently_give_the_same_report() {
 
 #[test]
 fn python_computes_the_same_digests() {
-    let page = include_str!("../../../../docs/completion.md").replace('\r', "");
-    let recipe = page.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
+    let page = include_str!("../../../../docs/done.md").replace('\r', "");
+    let recipe = page.split("```").find(|block| block.contains("hashlib")).unwrap().strip_prefix("python\n").unwrap();
     let folder = task(SPECIFICATION.replace("in March", r#"é 😀 \u2028 \" \\ \t \u0001 \u007f"#), OBSERVATION);
     let evaluated = done(&folder, "evaluate s.json o.json --format json --out out");
     let python = |path: &Path| {

@@ -192,7 +192,7 @@ fn each_budget_holds_up_to_its_limit() {
 
 #[test]
 fn the_docs_list_every_code() {
-    let page = include_str!("../../../../docs/completion.md");
+    let page = include_str!("../../../../docs/done.md");
     for kind in ViolationKind::ALL {
         assert!(page.contains(&format!("`{}`", kind.code())), "{kind:?}");
     }
