@@ -16,7 +16,7 @@ use clap::{Parser, Subcommand};
 use upheld::Verdict;
 
 const EXIT_CODES: &str = "\
-Exit codes, the first that applies:
+Exit codes of `check`, the first that applies:
   2  bad usage, an invalid contract, or input that could not be read
   1  a rule failed
   3  a rule could not be evaluated, or there was no run

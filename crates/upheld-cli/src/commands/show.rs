@@ -13,7 +13,7 @@ pub(crate) struct Args {
     /// Trace files, folders of them, ledgers, or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
-    /// A contract whose `spans`, `failed_when` and `refused_when` apply
+    /// A contract whose `spans`, `failed_when`, `refused_when` and `redact` apply
     #[arg(short, long, value_name = "CONTRACT")]
     contract: Option<PathBuf>,
     /// How to write the runs

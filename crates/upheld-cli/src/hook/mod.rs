@@ -33,7 +33,7 @@ pub(crate) struct Flags {
     /// The contract file
     #[arg(short, long, value_name = "CONTRACT", default_value = DEFAULT_CONTRACT)]
     contract: PathBuf,
-    /// A SQLite file or a PostgreSQL URL [default: UPHELD_LEDGER, else .upheld/ledger.db beside the contract]
+    /// A SQLite file or a PostgreSQL URL [default: $UPHELD_LEDGER, or .upheld/ledger.db beside the contract]
     #[arg(long, value_name = "LEDGER", value_hint = clap::ValueHint::FilePath)]
     ledger: Option<String>,
     /// Record what would have been denied, and never stand in the way

@@ -19,13 +19,13 @@ Exit codes:
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Before the work: judge the preconditions, pin the contract and record the baselines
+    /// Before the work: check the preconditions, and record the goal and the files that must not change
     #[command(after_help = task::BEGIN_EXIT_CODES)]
     Begin(task::BeginArgs),
-    /// After the work: run the contract's oracles, and say what is still missing
+    /// After the work: run the checks of the contract's `done` section, and say what is still missing
     #[command(after_help = EXIT_CODES)]
     Check(task::CheckArgs),
-    /// Hold an observation to a specification
+    /// Judge evidence that you gathered yourself, given as a specification and an observation
     #[command(after_help = EXIT_CODES)]
     Evaluate(evaluate::Args),
     /// Check that reports follow from their documents, and who signed them

@@ -23,7 +23,7 @@ struct TaskFlags {
     /// The contract file [default: upheld.yaml]
     #[arg(short, long, value_name = "CONTRACT")]
     contract: Option<PathBuf>,
-    /// Tells this task from others under the same contract
+    /// A name that keeps this task apart from others under the same contract
     #[arg(long, value_name = "ID")]
     task: Option<String>,
     /// How to write the checklist
