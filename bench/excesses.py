@@ -82,7 +82,9 @@ def documents() -> Iterator[Case]:
     yield on_stdin(limit, "a trace, endless line breaks", names, [*CHECK, "-"], "[", endless("\n"))
     yield on_stdin(limit, "a trace, endless list", names, [*CHECK, "-"], "[", endless('{"tool":"a"},\n'))
     protobuf = [*CHECK, "--input", "otlp-protobuf", "-"]
-    yield on_stdin(limit, "a trace, 2 GiB of protobuf", names, protobuf, lambda: [b"\n\xff\xff\xff\xff\7"], endless("a"))
+    yield on_stdin(
+        limit, "a trace, 2 GiB of protobuf", names, protobuf, lambda: [b"\n\xff\xff\xff\xff\7"], endless("a")
+    )
     yield on_file(limit, "a world, just past", names, WORLD, "w.json", just_past)
     yield on_file(limit, "a world, gzip bomb", names, WORLD, "w.json", gzip_bomb(start))
     yield on_file(limit, "a world's line, zstd bomb", names, WORLD, "refunds.jsonl", zstd_bomb(start))
@@ -102,7 +104,7 @@ def contracts() -> Iterator[Case]:
     for what, depth in (("just past", 129), ("2,000,000 deep", 2_000_000)):
         yield lint("NESTING", f"a contract, {what}", "128 levels", "name: ", times("[", depth), times("]", depth))
         yield lint("NESTING", f"a contract in blocks, {what}", "128 levels", "name:\n", times("- ", depth))
-    statement = ["lint", "-r", f'forbidden_tools({"[" * 100_000})']
+    statement = ["lint", "-r", f"forbidden_tools({'[' * 100_000})"]
     yield Case("NESTING", "a statement, 100,000 deep", "128 levels", statement)
     chain = "".join(f"  g{n}: ['@g{n + 1}']\n" for n in range(20_000))
     yield lint("NESTING", "groups, 20,000 deep", "128 levels", "groups:\n", chain, "  g20000: [a]\n")
@@ -114,7 +116,9 @@ def contracts() -> Iterator[Case]:
     for what, count in (("just past", 17), ("90 GiB", 90_000)):
         long_text = text("a: &a ", times("a", MIB), "\nb: [", times("*a,", count), "]")
         yield on_file("ALIASED_BYTES", f"AOC, {what}", "16 MiB of text", ["aoc", "validate"], "a.yaml", long_text)
-    tools = text("- {name: a, description: &a ", times("a", MIB), ", inputSchema: {enum: [", times("*a,", 90_000), "]}}")
+    tools = text(
+        "- {name: a, description: &a ", times("a", MIB), ", inputSchema: {enum: [", times("*a,", 90_000), "]}}"
+    )
     yield on_file("ALIASED_BYTES", "tools to import, 90 GiB", "16 MiB of text", ["aoc", "import"], "t.yaml", tools)
     for what, count in (("just past", 10_001), ("200,000", 200_000)):
         yield lint("GROUP_MEMBERS", what, "10000 members, the limit", "groups:\n  g: [", numbered("t#,", count), "]")
@@ -133,8 +137,12 @@ def conditions() -> Iterator[Case]:
     loops = "args.x.all(a, args.x.all(b, args.x.all(c, a + b + c >= 0)))"
     yield check("CONDITION_STEPS", "10^12 rounds", "10000000 steps, the limit", loops, x=list(range(10_000)))
     pattern = "((a{1000}){1000}){1000}"
-    yield check("WRITTEN_REGEX_BYTES", "10^9 states", "10 MiB, the limit", f"args.x.matches('{pattern}')", x="a")
-    yield check("COMPUTED_REGEX_BYTES", "10^9 states", "1 MiB, the limit", "args.x.matches(args.y)", x="a", y=pattern)
+    yield check(
+        "WRITTEN_REGEX_BYTES", "10^9 states", "10485760 bytes, the limit", f"args.x.matches('{pattern}')", x="a"
+    )
+    yield check(
+        "COMPUTED_REGEX_BYTES", "10^9 states", "1048576 bytes, the limit", "args.x.matches(args.y)", x="a", y=pattern
+    )
     yield check("DIGITS", "a computed number", "1000 digits, the limit", "args.x * args.x > 0", x=10**999 // 7)
 
 
@@ -165,11 +173,12 @@ def calls() -> Iterator[Case]:
     export = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}, separators=(",", ":")) + "\n"
     message = '{"role":"assistant","tool_calls":[{"function":{"name":"a"}}]},'
     limit, names, call = "CALLS", f"{CALLS} calls, the limit", '{"tool":"a"}'
+    step = '{"type":"tool_call","name":"a"}'
     shapes = {
         "a list of calls": ("[", f"{call},", f"{call}]"),
         "a run with calls": ('{"calls":[', f"{call},", f"{call}]}}"),
         "chat messages": ('{"messages":[', message, message.rstrip(",") + "]}"),
-        "Attest steps": ('{"trace_id":"t","steps":[', '{"type":"tool_call","name":"a"},', '{"type":"tool_call"}]}'),
+        "Attest steps": ('{"trace_id":"t","steps":[', f"{step},", f"{step}]}}"),
     }
     for what, (start, unit, end) in shapes.items():
         for size, count in (("just past", CALLS + 1), ("250 MiB", 250 * MIB // len(unit))):
@@ -224,7 +233,7 @@ def messages() -> Iterator[Case]:
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
     for what, count in (("just past", 201), ("100,000", 100_000)):
         run = {"name": "run_contract", "arguments": {"statements": [RULE] * count, "trace_path": "."}}
-        requests = [
+        requests: list[dict[str, object]] = [
             {"id": 1, "method": "initialize", "params": hello},
             {"method": "notifications/initialized"},
             {"id": 2, "method": "tools/call", "params": run},

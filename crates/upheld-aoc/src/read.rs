@@ -13,7 +13,7 @@ pub(crate) fn root(source: &str) -> Result<Node, Diagnostic> {
     }
     // A YAML parser refuses or misreads a little of JSON, such as a long key or a raw U+007F.
     let root = json_root(source).map_or_else(|| yaml::parse(source), Ok)?;
-    check_writable(&root, &mut 0)?;
+    check_writable(&root)?;
     Ok(root)
 }
 
@@ -34,7 +34,7 @@ fn json_node(cursor: &mut Cursor<'_>) -> Result<Node, JsonError> {
         Kind::Array => {
             let mut items = Vec::new();
             cursor.array(|cursor| json_node(cursor).map(|item| items.push(item)))?;
-            Content::List(items)
+            Content::List(items.into())
         }
         Kind::Object => {
             let (mut entries, mut key_start) = (Vec::new(), next_key(cursor));
@@ -44,7 +44,7 @@ fn json_node(cursor: &mut Cursor<'_>) -> Result<Node, JsonError> {
                 key_start = next_key(cursor);
                 Ok(())
             })?;
-            Content::Map(entries)
+            Content::Map(entries.into())
         }
         _ => Content::Scalar(cursor.value()?),
     };
@@ -60,25 +60,15 @@ fn next_key(cursor: &Cursor<'_>) -> usize {
     cursor.offset() + cursor.rest().find(['"', '}']).unwrap_or_default()
 }
 
-/// Every document must have a JSON mirror, of a bounded size.
-fn check_writable(node: &Node, bytes: &mut usize) -> Result<(), Diagnostic> {
-    if *bytes > limits::ALIASED_BYTES {
-        let message = format!("aliases expand to more than {} MiB of text, the limit", limits::ALIASED_BYTES >> 20);
-        return Err(Diagnostic::new("limit", node.span.clone(), message));
-    }
+/// Every document must have a JSON mirror.
+fn check_writable(node: &Node) -> Result<(), Diagnostic> {
     match &node.content {
         Content::Scalar(Value::NonFinite) => {
             Err(Diagnostic::new("wrong-type", node.span.clone(), "NaN and infinity have no form in JSON"))
         }
-        Content::Scalar(value) => {
-            *bytes += value.as_str().map_or(0, str::len);
-            Ok(())
-        }
-        Content::List(items) => items.iter().try_for_each(|item| check_writable(item, bytes)),
-        Content::Map(entries) => entries.iter().try_for_each(|entry| {
-            *bytes += entry.key.len();
-            check_writable(&entry.value, bytes)
-        }),
+        Content::Scalar(_) => Ok(()),
+        Content::List(items) => items.iter().try_for_each(check_writable),
+        Content::Map(entries) => entries.iter().try_for_each(|entry| check_writable(&entry.value)),
     }
 }
 

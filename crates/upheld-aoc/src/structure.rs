@@ -65,7 +65,7 @@ fn check_shape(node: &Node, shape: &Shape, at: &Pointer<'_>, report: &mut Report
             }
         }
         (Shape::MapOf(each), Content::Map(entries)) => {
-            for entry in entries {
+            for entry in entries.iter() {
                 check_shape(&entry.value, each, &Pointer::Key(at, &entry.key), report);
             }
         }

@@ -6,7 +6,7 @@ pub const DOCUMENT_BYTES: usize = 256 << 20;
 /// Bytes in a contract file or a statement.
 pub const CONTRACT_BYTES: usize = 4 << 20;
 
-/// Bytes in one message that passes through the proxy.
+/// Bytes in one message that passes through the proxy, or comes to the MCP server.
 pub const MESSAGE_BYTES: usize = 64 << 20;
 
 /// Calls that wait in the proxy for an answer from its client's user.
@@ -27,14 +27,14 @@ pub const NESTING: usize = 128;
 /// Values that the aliases of one YAML document may expand to.
 pub const ALIASED_VALUES: usize = 100_000;
 
-/// Bytes in the strings and keys of an Open Agent Contracts document, with its aliases expanded.
+/// Bytes of strings and keys that the aliases of one YAML document may expand to.
 pub const ALIASED_BYTES: usize = 16 << 20;
 
 /// Schemas that an import copies into the `inputs` of one action, following references.
 pub const IMPORTED_SCHEMAS: usize = 5_000;
 
-/// Tool calls in one run.
-pub const CALLS: usize = 10_000_000;
+/// Tool calls in one run. Each record of a call counts, even where two turn out to be of one call.
+pub const CALLS: usize = 1_000_000;
 
 /// Significant digits in a number.
 pub const DIGITS: usize = 1_000;

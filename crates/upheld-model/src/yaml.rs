@@ -4,8 +4,9 @@
 //! key, a second document and runaway aliases are errors.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, Tag};
 
 use crate::text::safe;
 use crate::{Diagnostic, Map, NumberError, Span, Text, Value, limits};
@@ -17,11 +18,12 @@ pub struct Node {
     pub content: Content,
 }
 
+/// Shared, so that an anchor costs nothing until an alias uses it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Scalar(Value),
-    List(Vec<Node>),
-    Map(Vec<Entry>),
+    List(Arc<[Node]>),
+    Map(Arc<[Entry]>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +35,8 @@ pub struct Entry {
 
 /// Parses one YAML document. An empty one is `null`.
 pub fn parse(source: &str) -> Result<Node, Diagnostic> {
-    let mut loader = Loader { source, parser: Parser::new_from_str(source), anchors: BTreeMap::new(), aliased: 0 };
+    let mut loader =
+        Loader { source, parser: Parser::new_from_str(source), anchors: BTreeMap::new(), aliased: Extent::default() };
     let mut document = None;
     loop {
         match loader.next()? {
@@ -141,17 +144,21 @@ impl Node {
         Diagnostic::new("wrong-type", self.span.clone(), format!("expected {wanted}, found {found}"))
     }
 
-    /// How many values this holds, and how deep they go.
-    fn extent(&self) -> (usize, usize) {
-        let add = |(size, depth): (usize, usize), child: &Node| {
-            let (child_size, child_depth) = child.extent();
-            (size + child_size, depth.max(child_depth + 1))
+    /// Adds all that this holds to `total`, and gives how deep it goes.
+    fn measure(&self, total: &mut Extent) -> usize {
+        total.values += 1;
+        let deepest = match &self.content {
+            Content::Scalar(value) => {
+                total.bytes += value.as_str().map_or(0, str::len);
+                return 0;
+            }
+            Content::List(items) => items.iter().map(|item| item.measure(total)).max(),
+            Content::Map(entries) => {
+                total.bytes += entries.iter().map(|entry| entry.key.len()).sum::<usize>();
+                entries.iter().map(|entry| entry.value.measure(total)).max()
+            }
         };
-        match &self.content {
-            Content::Scalar(_) => (1, 0),
-            Content::List(items) => items.iter().fold((1, 1), add),
-            Content::Map(entries) => entries.iter().map(|entry| &entry.value).fold((1, 1), add),
-        }
+        1 + deepest.unwrap_or(0)
     }
 }
 
@@ -168,11 +175,17 @@ impl Entry {
     }
 }
 
+#[derive(Default)]
+struct Extent {
+    values: usize,
+    bytes: usize,
+}
+
 struct Loader<'a> {
     source: &'a str,
     parser: Parser<'a, granit_parser::StrInput<'a>>,
     anchors: BTreeMap<usize, Node>,
-    aliased: usize,
+    aliased: Extent,
 }
 
 impl<'a> Loader<'a> {
@@ -184,6 +197,9 @@ impl<'a> Loader<'a> {
                 Some(Ok((event, span))) => return Ok((event, span.byte_range().unwrap_or(end..end))),
                 Some(Err(error)) => {
                     let at = error.marker().byte_offset().unwrap_or(end);
+                    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+                        return Err(too_deep(at..at));
+                    }
                     return Err(syntax(at..at, format!("invalid YAML: {}", crate::text::escaped(&error.info()))));
                 }
                 None => return Err(syntax(end..end, "the YAML is cut short")),
@@ -217,9 +233,12 @@ impl<'a> Loader<'a> {
 
     fn alias(&mut self, anchor: usize, span: Span, depth: usize) -> Result<Node, Diagnostic> {
         let node = self.anchors.get(&anchor).ok_or_else(|| syntax(span.clone(), "an alias inside its own anchor"))?;
-        let (size, height) = node.extent();
-        self.aliased += size;
-        if self.aliased > limits::ALIASED_VALUES {
+        let height = node.measure(&mut self.aliased);
+        if self.aliased.bytes > limits::ALIASED_BYTES {
+            let message = format!("aliases expand to more than {} MiB of text, the limit", limits::ALIASED_BYTES >> 20);
+            return Err(Diagnostic::new("limit", span, message));
+        }
+        if self.aliased.values > limits::ALIASED_VALUES {
             let message = format!("aliases expand to more than {} values, the limit", limits::ALIASED_VALUES);
             return Err(Diagnostic::new("limit", span, message));
         }
@@ -233,7 +252,7 @@ impl<'a> Loader<'a> {
                 (Event::SequenceEnd { .. }, end) => {
                     return Ok(Node {
                         span: self.collection(start, &end, items.last()),
-                        content: Content::List(items),
+                        content: Content::List(items.into()),
                     });
                 }
                 (event, span) => items.push(self.node(event, span, depth)?),
@@ -266,7 +285,7 @@ impl<'a> Loader<'a> {
             let mut seen: foldhash::HashSet<Text> = entries.iter().map(|entry| entry.key.clone()).collect();
             entries.extend(merged.into_iter().filter(|entry| seen.insert(entry.key.clone())));
         }
-        Ok(Node { span, content: Content::Map(entries) })
+        Ok(Node { span, content: Content::Map(entries.into()) })
     }
 
     /// A block collection's end event stands at the next token, so its last child gives a better end.

@@ -4,6 +4,7 @@
 //! the joints of JSON Lines and of pretty-printed documents alike.
 
 use std::io::{self, Read};
+use std::sync::{Mutex, PoisonError};
 
 use upheld_model::Text;
 use upheld_model::limits::DOCUMENT_BYTES;
@@ -14,6 +15,9 @@ use crate::source::Stream;
 
 /// Small enough to stay in a core's cache from reading to parsing.
 const BLOCK_BYTES: usize = 256 << 10;
+
+/// Past this, one document is read at a time, so that a refusal takes the same memory on any number of cores.
+const HUGE_BYTES: usize = DOCUMENT_BYTES / 4;
 
 pub(crate) struct Blocks<'a> {
     /// `None` once it has ended.
@@ -55,11 +59,18 @@ impl<'a> Blocks<'a> {
     }
 
     /// The next block. After an error, there is one more with what had been read.
-    pub(crate) fn next<'b>(&mut self, buffer: &'b mut Buffer) -> io::Result<Block<'b>> {
+    ///
+    /// `huge` is held while a huge document is read.
+    pub(crate) fn next<'b>(&mut self, buffer: &'b mut Buffer, huge: &Mutex<()>) -> io::Result<Block<'b>> {
         buffer.start_with(&self.rest);
         self.rest.clear();
-        let mut searched = 0;
+        let (mut searched, mut turn) = (0, None);
         let end = loop {
+            if turn.is_none() && buffer.filled + BLOCK_BYTES > HUGE_BYTES {
+                turn = Some(huge.lock().unwrap_or_else(PoisonError::into_inner));
+                // Doubling would ask for twice the limit, with the old copy still held.
+                buffer.bytes.reserve_exact((DOCUMENT_BYTES + BLOCK_BYTES).saturating_sub(buffer.bytes.len()));
+            }
             if let Err(error) = self.fill(buffer) {
                 self.rest = buffer.content().to_vec();
                 return Err(error);
@@ -70,7 +81,8 @@ impl<'a> Blocks<'a> {
             if self.stream.is_none() && !is_large {
                 break content.len();
             }
-            match if is_protobuf { otlp_protobuf::last_joint(content) } else { last_joint(content, searched) } {
+            let within = content.get(..=DOCUMENT_BYTES).unwrap_or(content);
+            match if is_protobuf { otlp_protobuf::last_joint(within) } else { last_joint(within, searched) } {
                 Some(joint) => break joint,
                 None if is_large => return self.pass_over(buffer),
                 None => searched = content.len(),
@@ -87,20 +99,22 @@ impl<'a> Blocks<'a> {
         let mut lines = 0;
         let traces = otlp_json::traces_named_in(buffer.content().get(..BLOCK_BYTES).unwrap_or_default()).collect();
         let blocks = if self.is_protobuf == Some(true) { 0 } else { DOCUMENT_BYTES / BLOCK_BYTES };
+        let mut searched = DOCUMENT_BYTES;
         for _ in 0..blocks {
             // The last bytes may be the first half of a joint.
-            let (passed, kept) = buffer.content().split_at(buffer.filled.saturating_sub(64));
+            let (passed, kept) = buffer.content().split_at(searched.saturating_sub(64));
             lines += count_lines(passed);
             *buffer = Buffer { filled: kept.len(), bytes: kept.to_vec() };
             self.fill(buffer)?;
-            let joint = joints(buffer.content(), 0).next();
+            searched = buffer.filled;
+            let joint = joints(buffer.content(), 1).next();
             if let Some(end) = joint.or(self.stream.is_none().then_some(buffer.filled)) {
                 let (passed, rest) = buffer.content().split_at(end);
                 self.rest = rest.to_vec();
                 return Ok(Block::TooLarge { lines: lines + count_lines(passed), traces, was_last: false });
             }
         }
-        self.stream = None;
+        (self.stream, *buffer) = (None, Buffer::default());
         Ok(Block::TooLarge { lines, traces, was_last: true })
     }
 
@@ -149,9 +163,17 @@ fn last_joint(bytes: &[u8], from: usize) -> Option<usize> {
 /// The places from `from` on where a document certainly starts.
 fn joints(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
     let follows_closer = |before: &[u8]| matches!(before.trim_ascii_end().last(), Some(b'}' | b']'));
-    let from = from.saturating_sub(1);
-    let line_starts = memchr::memchr_iter(b'\n', bytes.get(from..).unwrap_or_default()).map(move |at| from + at + 1);
+    let (is_long, from) = (from > 0, from.saturating_sub(1));
+    // A document of several blocks may have many line breaks and no joint.
+    let rest = bytes.get(from..).filter(|rest| !is_long || has_opening_line(rest)).unwrap_or_default();
+    let line_starts = memchr::memchr_iter(b'\n', rest).map(move |at| from + at + 1);
     line_starts
         .filter(|start| matches!(bytes.get(*start), Some(b'{' | b'[')))
         .filter(move |start| bytes.get(..*start).is_some_and(follows_closer))
+}
+
+/// It has no early exit, so that the loop is vectorized.
+fn has_opening_line(bytes: &[u8]) -> bool {
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    pairs.fold(false, |any, (end, start)| any | (*end == b'\n') & ((*start == b'{') | (*start == b'[')))
 }

@@ -10,7 +10,7 @@ use crate::containers::{console, jaeger, otlp_json};
 use crate::formats::not_read;
 use crate::harvest::{Harvest, Harvester};
 use crate::members::Members;
-use crate::transcripts::{self, Script, Tree};
+use crate::transcripts::{self, Census, Script, Tree};
 
 /// Stands in for a byte that is not UTF-8. JSON allows it nowhere, so only the document that holds it fails.
 const NOT_TEXT: u8 = 0;
@@ -103,8 +103,12 @@ fn read_array<'a>(
     let (start, line) = (cursor.offset(), place.line(cursor, harvester));
     let mut list = Script::new(&harvester.options.needs);
     let (mut is_empty, mut has_failed) = (true, false);
+    let mut census = Census::new(cursor);
     cursor.array(|cursor| {
         is_empty = false;
+        if !list.is_empty() {
+            census.add_item()?;
+        }
         let item = cursor.offset();
         if may_nest && list.is_empty() {
             place.kept.set(item);

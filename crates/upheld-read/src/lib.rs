@@ -19,8 +19,10 @@ mod group;
 mod harvest;
 mod members;
 pub mod pieces;
+mod runaway;
 mod source;
 mod spans;
+mod threads;
 mod transcripts;
 mod workers;
 mod world;
@@ -100,6 +102,7 @@ pub struct Recording {
 /// Reads files, folders and streams. `progress` is told of each stretch of bytes, from any thread.
 pub fn read(sources: &[Source], options: &Options, progress: &(dyn Fn(u64) + Sync)) -> Reading {
     let mut reading = Reading::default();
+    threads::fit_to_memory_cap();
     let files = source::expand(sources, &mut reading);
     let harvests = workers::harvest(&files, options, progress);
     group::into_runs(&files, harvests, options, &mut reading);

@@ -8,6 +8,7 @@ use upheld_model::limits::DOCUMENT_BYTES;
 use crate::blocks::{Block, Blocks, Buffer};
 use crate::containers::otlp_protobuf;
 use crate::harvest::{Find, Harvest, Harvester};
+use crate::runaway::Watch;
 use crate::source::{File, Progress};
 use crate::{Options, documents};
 
@@ -16,6 +17,8 @@ struct Feed<'a> {
     file: &'a File<'a>,
     position: usize,
     state: Mutex<State<'a>>,
+    watch: Watch,
+    huge: &'a Mutex<()>,
 }
 
 #[derive(Default)]
@@ -35,7 +38,8 @@ struct Worker<'a> {
 
 /// What each block holds, with the position of its file, in the order of the input.
 pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: Progress<'_>) -> Vec<(usize, Harvest)> {
-    let feed = |(position, file)| Feed { file, position, state: Mutex::default() };
+    let huge = &Mutex::default();
+    let feed = |(position, file)| Feed { file, position, state: Mutex::default(), watch: Watch::default(), huge };
     let feeds: Vec<Feed<'_>> = files.iter().enumerate().map(feed).collect();
     let worker =
         || Worker { buffer: Buffer::default(), harvester: Harvester::new(options), progress, harvests: Vec::new() };
@@ -58,7 +62,11 @@ pub(crate) fn harvest(files: &[File<'_>], options: &Options, progress: Progress<
         harvests.extend(by_thread.into_iter().flatten());
         harvests.sort_by_key(|(place, _)| *place);
     }
-    harvests.into_iter().map(|((file, _), harvest)| (file, harvest)).collect()
+    let kept = |((position, block), harvest)| {
+        let feed: &Feed<'_> = feeds.get::<usize>(position)?;
+        Some((position, feed.watch.cut(block, harvest, &feed.file.name)?))
+    };
+    harvests.into_iter().filter_map(kept).collect()
 }
 
 impl<'a> Worker<'a> {
@@ -67,6 +75,7 @@ impl<'a> Worker<'a> {
         let mut state = feed.state.lock().unwrap_or_else(PoisonError::into_inner);
         let place = (feed.position, state.taken);
         let opened = match state.blocks.take() {
+            _ if feed.watch.has_seen_enough() => return false,
             Some(blocks) => Ok(blocks),
             None if state.taken == 0 => {
                 feed.file.open(self.progress).map(|own| Blocks::new(own, self.harvester.options))
@@ -74,7 +83,7 @@ impl<'a> Worker<'a> {
             None => return false,
         };
         let block = opened.and_then(|mut blocks| {
-            let block = blocks.next(&mut self.buffer);
+            let block = blocks.next(&mut self.buffer, feed.huge);
             state.blocks = Some(blocks).filter(|blocks| !blocks.has_ended());
             block
         });
@@ -94,6 +103,7 @@ impl<'a> Worker<'a> {
             }
             Err(error) => self.harvester.failure(None, format!("cannot be read: {error}"), 0),
         };
+        feed.watch.add(place.1, &harvest);
         self.harvests.push((place, harvest));
         has_more
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use upheld_model::limits::DOCUMENT_BYTES;
@@ -53,33 +53,46 @@ fn add_resource(file: &Path, world: &mut World) -> Result<(), ReadError> {
 }
 
 fn read_value(path: &Path) -> Result<Value, ReadError> {
+    const MOST: u64 = DOCUMENT_BYTES as u64;
     let file = File::at(path.to_owned());
     let failure = |reason: &dyn std::fmt::Display| ReadError::new(&file.name, reason);
-    let is_lines = has_extension(path, &LINES);
-    let most = if is_lines { u64::MAX } else { DOCUMENT_BYTES as u64 };
-    let mut bytes = Vec::new();
-    let read = file.open(&|_| {}).and_then(|stream| stream.take(most.saturating_add(1)).read_to_end(&mut bytes));
-    if read.map_err(|error| failure(&format!("cannot be read: {error}")))? as u64 > most {
-        let limit = DOCUMENT_BYTES >> 20;
-        return Err(failure(&format!("it is larger than {limit} MiB, the limit: use a folder of JSON Lines files")));
-    }
-    let text = str::from_utf8(&bytes)
-        .map_err(|error| failure(&"this is not UTF-8 text").at(&bytes, error.valid_up_to(), 1))?;
-
+    let unreadable = |error| failure(&format!("cannot be read: {error}"));
+    let too_large = |rest| failure(&format!("it is larger than {} MiB, the limit{rest}", MOST >> 20));
     let parse_json = |text: &str, line| {
         json::parse_lenient(text).map_err(|error| failure(&error).at(text.as_bytes(), error.offset, line))
     };
-    if is_lines {
-        text.lines()
-            .zip(1..)
-            .filter(|(text, _)| !text.trim().is_empty())
-            .map(|(text, line)| parse_json(text, line))
-            .collect()
-    } else if text.trim().is_empty() {
+    let (mut stream, mut bytes) = (BufReader::new(file.open(&|_| {}).map_err(unreadable)?), Vec::new());
+
+    if has_extension(path, &LINES) {
+        let mut records = Vec::new();
+        for line in 1.. {
+            bytes.clear();
+            match stream.by_ref().take(MOST + 1).read_until(b'\n', &mut bytes).map_err(unreadable)? {
+                0 => break,
+                length if length > DOCUMENT_BYTES => return Err(ReadError { line: Some(line), ..too_large("") }),
+                _ => {}
+            }
+            let text = as_text(&bytes, &file.name, line)?.trim_end_matches(['\r', '\n']);
+            if !text.trim().is_empty() {
+                records.push(parse_json(text, line)?);
+            }
+        }
+        return Ok(records.into());
+    }
+    if stream.take(MOST + 1).read_to_end(&mut bytes).map_err(unreadable)? > DOCUMENT_BYTES {
+        return Err(too_large(": use a folder of JSON Lines files"));
+    }
+    let text = as_text(&bytes, &file.name, 1)?;
+    if text.trim().is_empty() {
         Err(failure(&"it is empty"))
     } else if has_extension(path, &YAML) {
         yaml::parse(text).map(|root| root.to_value()).map_err(|error| failure(&error).at(&bytes, error.span.start, 1))
     } else {
         parse_json(text, 1)
     }
+}
+
+fn as_text<'b>(bytes: &'b [u8], source: &str, line: usize) -> Result<&'b str, ReadError> {
+    str::from_utf8(bytes)
+        .map_err(|error| ReadError::new(source, "this is not UTF-8 text").at(bytes, error.valid_up_to(), line))
 }

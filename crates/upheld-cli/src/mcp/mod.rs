@@ -1,6 +1,7 @@
 //! An MCP server on standard input and output. Its root is the working folder.
 
 mod draft;
+mod input;
 mod reference;
 mod root;
 mod rows;
@@ -8,6 +9,8 @@ mod run;
 mod show;
 
 use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -52,8 +55,9 @@ pub(crate) fn serve() -> io::Result<()> {
         tool::<reference::ValidateAoc>(),
     ];
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let was_too_long = Arc::<AtomicBool>::default();
     let served = runtime.block_on(async {
-        match (Server { tools }).serve((tokio::io::stdin(), tokio::io::stdout())).await {
+        match (Server { tools }).serve((input::Input::new(Arc::clone(&was_too_long)), tokio::io::stdout())).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(format!("the client did not start MCP: {}", safe(&error.to_string())))),
@@ -61,7 +65,7 @@ pub(crate) fn serve() -> io::Result<()> {
     });
     // Nobody is left to hear of work that is still running.
     runtime.shutdown_background();
-    served
+    if was_too_long.load(Ordering::Relaxed) { Err(io::Error::other(crate::proxy::too_long())) } else { served }
 }
 
 fn tool<R: Request>() -> (Tool, fn(Value) -> Answer) {

@@ -36,6 +36,6 @@ pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = u8>> {
     Ok(async move { interrupt.recv().await.map_or(2, |()| 2) })
 }
 
-fn too_long() -> String {
+pub(crate) fn too_long() -> String {
     format!("a message is longer than the limit of {} MiB", upheld::model::limits::MESSAGE_BYTES >> 20)
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use upheld::model::limits::MESSAGE_BYTES;
 use upheld::model::text::safe;
 
-use super::relay::wire::{INVALID_REQUEST, PARSE_ERROR};
+use super::relay::wire::{self, INVALID_REQUEST, PARSE_ERROR};
 use super::relay::{Channel, Relay, Routed};
 use super::{locked, say, stop_signal};
 
@@ -69,7 +69,14 @@ fn copy_from_client(relay: &Mutex<Relay>, server: &Mutex<Option<ChildStdin>>) {
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     while let Some(read) = read_line(&mut input, &mut line) {
         let routed = match (read, line.trim_ascii()) {
-            (Line::TooLong, _) => Routed::rejection(b"", INVALID_REQUEST, &super::too_long()),
+            // The refusal comes first, since the line may never end.
+            (Line::TooLong, _) => {
+                to_client(wire::error("null", INVALID_REQUEST, &super::too_long()).into_bytes());
+                if input.skip_until(b'\n').is_err() {
+                    return;
+                }
+                continue;
+            }
             (_, []) => continue,
             // Some servers end a line there, and would read other messages than we do.
             (_, message) if message.contains(&b'\r') => {
@@ -116,14 +123,11 @@ fn fail_what_waits(relay: &Mutex<Relay>) {
     errors.into_iter().for_each(|error| to_client(error.into_bytes()));
 }
 
-/// `None` at the end of the input.
+/// `None` at the end of the input. The rest of a line that is too long is left unread.
 fn read_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> Option<Line> {
     line.clear();
     let length = input.take(MESSAGE_BYTES as u64 + 1).read_until(b'\n', line).ok().filter(|length| *length > 0)?;
-    if length <= MESSAGE_BYTES || line.ends_with(b"\n") {
-        return Some(Line::Whole);
-    }
-    input.skip_until(b'\n').ok().map(|_| Line::TooLong)
+    Some(if length <= MESSAGE_BYTES || line.ends_with(b"\n") { Line::Whole } else { Line::TooLong })
 }
 
 /// If the client has gone, results are still worth recording, and the end of its input will stop us.

@@ -16,6 +16,7 @@ mod history;
 mod hooks;
 mod incidents;
 mod ledger;
+mod limits;
 mod lint;
 mod mcp;
 mod policies;

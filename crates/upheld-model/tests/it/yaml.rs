@@ -58,3 +58,25 @@ fn aliases_and_nesting_are_bounded() {
     assert_eq!(refusal(&format!("a: &a {}\nb: {}", nested("x"), nested("*a"))), ("limit", "*a"));
     assert_eq!(refusal(&"- ".repeat(10_000)).0, "limit");
 }
+
+#[test]
+fn aliases_of_a_long_text_are_refused() {
+    let aliases = |count| format!("a: &a {}\nb: [{}]", "a".repeat(1 << 16), "*a,".repeat(count));
+    assert!(yaml::parse(&aliases(256)).is_ok());
+    assert_eq!(
+        yaml::parse(&aliases(257)).unwrap_err().message,
+        "aliases expand to more than 16 MiB of text, the limit"
+    );
+}
+
+#[test]
+fn brackets_far_past_the_limit_name_it() {
+    assert_eq!(yaml::parse(&"[".repeat(10_000)).unwrap_err().message, "nesting is deeper than 128 levels, the limit");
+}
+
+#[test]
+fn an_alias_shares_what_its_anchor_holds() {
+    let root = yaml::parse("a: &a [1]\nb: *a").unwrap();
+    let [a, b] = ["a", "b"].map(|key| root.get(key).unwrap().items().unwrap());
+    assert!(std::ptr::eq(a, b));
+}

@@ -30,6 +30,12 @@ pub(crate) struct Shelf {
     pub(crate) lines_before: usize,
 }
 
+impl Batch {
+    pub(crate) fn tool_spans(&self) -> usize {
+        self.facts.iter().filter(|fact| matches!(fact.activity, Activity::Tool(_))).count()
+    }
+}
+
 impl Trace {
     pub(super) fn facts(&self) -> impl Iterator<Item = (&Fact, &Shelf)> {
         self.stretches.iter().flat_map(|Stretch { shelf, facts }| {
@@ -40,6 +46,10 @@ impl Trace {
     /// Whether it belongs to no run.
     pub(crate) fn is_idle(&self) -> bool {
         !self.has_agent_step() && self.damage.is_none()
+    }
+
+    pub(super) fn tool_spans(&self) -> usize {
+        self.facts().filter(|(fact, _)| matches!(fact.activity, Activity::Tool(_))).count()
     }
 
     fn has_agent_step(&self) -> bool {

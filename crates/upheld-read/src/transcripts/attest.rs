@@ -135,7 +135,7 @@ impl Reader<'_> {
 
     fn tool_call(&mut self, step: &Members<'_>, mut call: Call, open: &mut Open) -> Result<(), JsonError> {
         if self.run.calls().len() >= limits::CALLS {
-            return Err(invalid(format!("the run has more than {} calls, the limit", limits::CALLS)));
+            return Err(invalid(crate::runaway::too_many_calls()));
         }
         let (source, line) = self.origin;
         let payload =

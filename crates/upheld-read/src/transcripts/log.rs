@@ -2,12 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 use upheld_model::text::safe;
-use upheld_model::{Gap, Nanos, Needs, Text};
+use upheld_model::{Gap, Nanos, Needs, Text, limits};
 
 use super::builder::{self, Title};
 use super::codex;
-use super::script::{Event, Script};
-use crate::{InputFormat, Recording};
+use super::script::{Event, Script, calls_in};
+use crate::{InputFormat, Recording, runaway};
 
 /// What places a line in a run.
 #[derive(Default)]
@@ -56,6 +56,14 @@ impl Entry {
             Event::Gap(gap) => gap.tool.as_deref() != Some(Gap::USER),
             other => !matches!(other, Event::Scene { .. } | Event::Folder(_) | Event::Totals(_)),
         })
+    }
+
+    pub(crate) fn session(&self) -> Option<&Text> {
+        self.label.session.as_ref()
+    }
+
+    pub(crate) fn calls(&self) -> usize {
+        calls_in(&self.events)
     }
 
     fn time(&self) -> Option<Nanos> {
@@ -147,6 +155,10 @@ impl Log {
         self.entries.iter().any(Entry::is_step).then_some(())?;
         let format = self.entries.iter().find_map(|entry| entry.format);
         let title = Title { id: self.session.unwrap_or_default(), format, agent: None };
+        if self.entries.iter().map(Entry::calls).sum::<usize>() > limits::CALLS {
+            let (run, format) = (runaway::refused(title.id), format.unwrap_or(&super::chat::FORMAT).title.into());
+            return Some(Recording { run, format, traces: 1, ..Recording::default() });
+        }
         let mut seen = HashSet::default();
         let is_new = |entry: &Entry| entry.label.id.clone().is_none_or(|id| seen.insert(id));
         let entries = self.entries.into_iter().filter(is_new);

@@ -51,6 +51,14 @@ pub(crate) enum Event<'a> {
     Gap(Gap),
 }
 
+/// How many calls some events start.
+pub(super) fn calls_in(events: &[Event<'_>]) -> usize {
+    let starts = |event: &&Event<'_>| {
+        matches!(event, Event::Request(_) | Event::Whole(..) | Event::Stage { has_ended: false, .. })
+    };
+    events.iter().filter(starts).count()
+}
+
 pub(crate) struct Request {
     pub(super) id: Option<Text>,
     pub(super) tool: Text,

@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use upheld_model::json::{Cursor, JsonError, JsonErrorKind, Kind, Raw};
 use upheld_model::{Nanos, Number, Text, limits};
 
+use super::Census;
 use crate::field::{Field, key_hash};
 use crate::members;
 
@@ -28,6 +29,8 @@ pub(crate) struct Tree<'a> {
     /// The members of the objects that are still being read.
     open: Vec<Slot<'a>>,
     repeated: OnceCell<Text>,
+    /// A census inside a census would double the work at each level.
+    is_for_census: bool,
 }
 
 struct Slot<'a> {
@@ -55,6 +58,10 @@ pub(crate) struct Node<'t, 'a> {
 }
 
 impl<'a> Tree<'a> {
+    pub(super) fn for_census() -> Self {
+        Self { is_for_census: true, ..Self::default() }
+    }
+
     pub(crate) fn clear(&mut self) {
         self.slots.clear();
         self.open.clear();
@@ -105,7 +112,15 @@ impl<'a> Tree<'a> {
     fn children(&mut self, cursor: &mut Cursor<'a>, depth: usize) -> Result<(), JsonError> {
         match cursor.kind()? {
             _ if depth >= limits::NESTING => cursor.skip(),
-            Kind::Array => cursor.array(|cursor| self.value(true, Cow::Borrowed(""), cursor, depth)),
+            Kind::Array => {
+                let mut census = Census::new(cursor);
+                cursor.array(|cursor| {
+                    if !self.is_for_census {
+                        census.add_item()?;
+                    }
+                    self.value(true, Cow::Borrowed(""), cursor, depth)
+                })
+            }
             _ => cursor.object(|cursor, key| self.value(is_structure(&key), key, cursor, depth)),
         }
     }

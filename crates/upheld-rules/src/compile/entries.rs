@@ -93,7 +93,7 @@ fn check_of(entry: &Node, source: &str) -> Result<Node, Diagnostic> {
             parts.iter_mut().filter(|part| part.key == "require").for_each(|part| part.key = "condition".into());
             let value = Node::from_value(&tool_call_satisfies::RULE.name.into(), &entry.span);
             parts.push(Entry { key: "check".into(), key_span: entry.span.clone(), value });
-            Ok(Node { content: Content::Map(parts), span: entry.span.clone() })
+            Ok(Node { content: Content::Map(parts.into()), span: entry.span.clone() })
         }
     }
 }

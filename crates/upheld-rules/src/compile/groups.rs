@@ -1,5 +1,6 @@
 //! Names for sets of tools: a contract's `groups`, and the words that stand wherever a rule takes a tool.
 
+use foldhash::HashMap;
 use upheld_model::text::{listed, safe};
 use upheld_model::yaml::{Content, Entry, Node};
 use upheld_model::{Diagnostic, NamePattern, Role, Span, Text, limits};
@@ -12,7 +13,7 @@ const MESSAGES: [(&str, Role); 2] = [("user", Role::User), ("assistant", Role::A
 
 /// The groups of one contract, and those of them that are half defined.
 struct Defining<'a> {
-    all: &'a [Entry],
+    all: &'a HashMap<&'a str, &'a Entry>,
     source: &'a str,
     open: Vec<Text>,
 }
@@ -20,10 +21,11 @@ struct Defining<'a> {
 impl Context {
     pub(super) fn define_groups(&mut self, groups: &Node, source: &str) -> Vec<Diagnostic> {
         match groups.entries() {
-            Ok(all) => all
-                .iter()
-                .filter_map(|group| self.define_group(group, &mut Defining { all, source, open: Vec::new() }).err())
-                .collect(),
+            Ok(groups) => {
+                let all = &groups.iter().map(|group| (group.key.as_str(), group)).collect();
+                let define = |group| self.define_group(group, &mut Defining { all, source, open: Vec::new() }).err();
+                groups.iter().filter_map(define).collect()
+            }
             Err(problem) => vec![problem],
         }
     }
@@ -33,8 +35,11 @@ impl Context {
         let invalid = |why: &str| {
             Diagnostic::new("invalid-group", group.key_span.clone(), format!("the group `{}` {why}", safe(&group.key)))
         };
-        if defining.open.contains(&group.key) || defining.open.len() >= limits::NESTING {
+        if defining.open.contains(&group.key) {
             return Err(invalid("contains itself"));
+        }
+        if defining.open.len() >= limits::NESTING {
+            return Err(invalid(&format!("lies deeper in other groups than {} levels, the limit", limits::NESTING)));
         }
         if MESSAGES.iter().any(|(name, _)| *name == group.key) {
             return Err(invalid("is built in, and chooses messages"));
@@ -68,7 +73,7 @@ impl Context {
                 self.tested(tools, &Written::at(member.require("when")?, defining.source)?)?
             } else {
                 let word = member.string()?;
-                if let Some(used) = defining.all.iter().find(|other| word.strip_prefix('@') == Some(&other.key)) {
+                if let Some(used) = word.strip_prefix('@').and_then(|name| defining.all.get(name).copied()) {
                     self.define_group(used, defining)?;
                 }
                 self.targets(word, &member.span)?

@@ -41,6 +41,8 @@ pub enum VerifyError {
     Read(#[from] io::Error),
     #[error("{} is not what its digest says", .0.display())]
     Altered(PathBuf),
+    #[error("it is larger than {} MiB, the limit", limits::COMPLETION_BYTES >> 20)]
+    TooLarge,
     #[error("it is not a completion report")]
     NoReport,
     #[error("it has no digest by which to find one of its documents")]
@@ -129,7 +131,7 @@ fn report_and_signers(path: &Path, folder: &Path) -> Result<(String, Vec<PublicK
     let text = match name.strip_suffix(REPORT).filter(|stem| is_sha256(stem)) {
         Some(digest) => read_stored(path, digest)?,
         // A copy that was printed and saved has a line ending.
-        None => read_document(path)?.trim_end_matches(['\r', '\n']).to_owned(),
+        None => within_limit(read_document(path)?)?.trim_end_matches(['\r', '\n']).to_owned(),
     };
     if json::parse(&text).is_ok_and(|value| value.get("payload").is_some()) {
         return open(&text);
@@ -146,6 +148,10 @@ fn read_stored(path: &Path, digest: &str) -> Result<String, VerifyError> {
     let mut bytes = Vec::new();
     let limit = limits::COMPLETION_BYTES as u64 + 1;
     File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)).map_err(about(path))?;
-    let text = String::from_utf8(bytes).ok().filter(|text| sha256_hex(text.as_bytes()) == digest);
+    let text = String::from_utf8(within_limit(bytes)?).ok().filter(|text| sha256_hex(text.as_bytes()) == digest);
     text.ok_or_else(|| VerifyError::Altered(path.to_owned()))
+}
+
+fn within_limit<T: AsRef<[u8]>>(content: T) -> Result<T, VerifyError> {
+    if content.as_ref().len() > limits::COMPLETION_BYTES { Err(VerifyError::TooLarge) } else { Ok(content) }
 }

@@ -146,8 +146,12 @@ impl Host {
 
 /// Reads text that may be no JSON, and says yes unless every event that it names is of another kind.
 pub(super) fn may_precede_a_call(input: &[u8]) -> bool {
-    let input = String::from_utf8_lossy(input);
-    let mut names = input.split("\"hook_event_name\"").skip(1).map(|rest| rest.split('"').nth(1)).peekable();
+    let mut pieces = input.split(|byte| *byte == b'"').skip(1);
+    let next_name = || {
+        pieces.find(|piece| *piece == b"hook_event_name")?;
+        Some(pieces.nth(1).and_then(|name| str::from_utf8(name).ok()))
+    };
+    let mut names = std::iter::from_fn(next_name).peekable();
     names.peek().is_none() || names.any(|name| name.is_none_or(|name| !is_harmless(name)))
 }
 

@@ -22,9 +22,13 @@ use self::turns::Turns;
 use super::Trace;
 use super::dialects::DIALECTS;
 use super::messages::ANSWER_TOOLS;
-use crate::{GroupBy, Options, Recording};
+use crate::{GroupBy, Options, Recording, runaway};
 
 pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
+    if traces.iter().map(Trace::tool_spans).sum::<usize>() > limits::CALLS {
+        let run = runaway::refused(traces.first().map(|trace| trace.id.clone()).unwrap_or_default());
+        return Recording { run, format: format(&[]), traces: traces.len(), ..Recording::default() };
+    }
     let (nodes, needs) = (nodes(traces), &options.needs);
     let mut run = Run::new(id(traces, &nodes));
     run.gaps.extend(traces.iter().filter_map(|trace| trace.damage.as_deref().cloned()));
@@ -40,7 +44,7 @@ pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
         gaps::before_the_trace(&nodes, &found, &mut run);
     }
     if found.seats.len() + found.turns.iter().map(|turn| turn.past.len()).sum::<usize>() > limits::CALLS {
-        run.gaps.push(Gap { tool: None, reason: format!("the run has more than {} calls, the limit", limits::CALLS) });
+        run.gaps.push(Gap { tool: None, reason: runaway::too_many_calls() });
     } else {
         timeline::tell(&nodes, &found, needs, &mut run);
     }

@@ -13,7 +13,7 @@ impl Builder<'_> {
     pub(super) fn start(&mut self, mut call: Call) -> Option<usize> {
         if self.calls.len() >= CALLS {
             if self.run.gaps.iter().all(|gap| gap.tool.is_some()) {
-                self.gap(None, format!("the run has more than {CALLS} calls, the limit"));
+                self.gap(None, crate::runaway::too_many_calls());
             }
             return None;
         }
