@@ -4,6 +4,8 @@ mod commands;
 mod flags;
 mod hook;
 mod mcp;
+#[doc(hidden)]
+pub mod probes;
 mod progress;
 mod proxy;
 mod terminal;

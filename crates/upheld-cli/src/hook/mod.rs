@@ -19,7 +19,7 @@ use upheld::guard::GuardError;
 use upheld::model::{json, limits};
 use upheld::{Palette, Verdict};
 
-use event::{Event, Happening, Reply};
+use event::{Event, Happening, Moment, Reply};
 use hosts::Host;
 pub(crate) use hosts::HostName;
 use session::Session;
@@ -85,12 +85,23 @@ fn read_input(input: &mut Vec<u8>) -> Result<(), HookError> {
     }
 }
 
-/// Sets `is_vital` for a prompt that rules read: were it lost, an earlier yes would stand for this no.
-fn answer(flags: &Flags, named: Option<HostName>, input: &[u8], is_vital: &mut bool) -> Result<(), Failure> {
+/// `None` for an event that is of no concern.
+fn parse(input: &[u8], named: Option<HostName>) -> Result<Option<(&'static Host, Moment, Event)>, HookError> {
     let text = str::from_utf8(input).map_err(|_| HookError::Event("it is not UTF-8 text".into()))?;
     let raw = json::parse(text.trim_start_matches('\u{feff}')).map_err(|why| HookError::Event(why.to_string()))?;
-    let Some(host) = Host::of(&raw, named) else { return Ok(()) };
-    let Some((moment, event)) = host.read(&raw, text.len())? else { return Ok(()) };
+    let Some(host) = Host::of(&raw, named) else { return Ok(None) };
+    Ok(host.read(&raw, text.len())?.map(|(moment, event)| (host, moment, event)))
+}
+
+/// See [`crate::probes::hook_event`].
+pub(crate) fn probe(input: &[u8]) -> (Result<bool, String>, bool) {
+    let precedes_a_call = parse(input, None).map(|parsed| matches!(parsed, Some((_, Moment::Before, _))));
+    (precedes_a_call.map_err(|error| error.to_string()), hosts::may_precede_a_call(input))
+}
+
+/// Sets `is_vital` for a prompt that rules read: were it lost, an earlier yes would stand for this no.
+fn answer(flags: &Flags, named: Option<HostName>, input: &[u8], is_vital: &mut bool) -> Result<(), Failure> {
+    let Some((host, moment, event)) = parse(input, named)? else { return Ok(()) };
     let contract = flags.load()?;
     *is_vital = matches!(&event.happening, Happening::Prompt(_))
         && contract.rules().iter().any(|rule| !rule.soft && rule.reads.user_messages);

@@ -68,22 +68,15 @@ pub(crate) fn run(relay: &Arc<Mutex<Relay>>, program: &OsString, args: &[OsStrin
 fn copy_from_client(relay: &Mutex<Relay>, server: &Mutex<Option<ChildStdin>>) {
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());
     while let Some(read) = read_line(&mut input, &mut line) {
-        let routed = match (read, line.trim_ascii()) {
+        if let Line::TooLong = read {
             // The refusal comes first, since the line may never end.
-            (Line::TooLong, _) => {
-                to_client(wire::error("null", INVALID_REQUEST, &super::too_long()).into_bytes());
-                if input.skip_until(b'\n').is_err() {
-                    return;
-                }
-                continue;
+            to_client(wire::error("null", INVALID_REQUEST, &super::too_long()).into_bytes());
+            if input.skip_until(b'\n').is_err() {
+                return;
             }
-            (_, []) => continue,
-            // Some servers end a line there, and would read other messages than we do.
-            (_, message) if message.contains(&b'\r') => {
-                Routed::rejection(message, PARSE_ERROR, "a line must hold no carriage return")
-            }
-            (_, message) => locked(relay).client_sent(&Channel::default(), message),
-        };
+            continue;
+        }
+        let routed = route(relay, &line);
         if let Some(text) = routed.to_client {
             to_client(text.into_bytes());
         }
@@ -92,6 +85,17 @@ fn copy_from_client(relay: &Mutex<Relay>, server: &Mutex<Option<ChildStdin>>) {
         {
             return;
         }
+    }
+}
+
+pub(crate) fn route(relay: &Mutex<Relay>, line: &[u8]) -> Routed {
+    match line.trim_ascii() {
+        [] => Routed::default(),
+        // Some servers end a line there, and would read other messages than we do.
+        message if message.contains(&b'\r') => {
+            Routed::rejection(message, PARSE_ERROR, "a line must hold no carriage return")
+        }
+        message => locked(relay).client_sent(&Channel::default(), message),
     }
 }
 

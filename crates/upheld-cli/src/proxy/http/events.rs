@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 /// Cuts a stream into events, wherever its chunks end.
 #[derive(Default)]
-pub(super) struct Splitter {
+pub(crate) struct Splitter {
     line: Vec<u8>,
     event: Event,
     is_after_return: bool,
@@ -18,10 +18,10 @@ pub(super) struct Splitter {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Event {
+pub(crate) struct Event {
     /// Comments, and fields other than `data`.
     other_lines: Vec<u8>,
-    pub(super) data: Option<Vec<u8>>,
+    pub(crate) data: Option<Vec<u8>>,
 }
 
 /// A body that is written while it is sent.
@@ -34,7 +34,7 @@ pub(super) fn stream() -> (mpsc::Sender<Event>, Body) {
 
 impl Splitter {
     /// The events that `chunk` completes.
-    pub(super) fn feed(&mut self, chunk: &[u8]) -> Vec<Event> {
+    pub(crate) fn feed(&mut self, chunk: &[u8]) -> Vec<Event> {
         let mut events = Vec::new();
         for piece in chunk.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
             let was_after_return = std::mem::replace(&mut self.is_after_return, piece.ends_with(b"\r"));
@@ -81,7 +81,7 @@ impl Event {
         Self { other_lines: b"event: message\n".to_vec(), data: Some(message.into()) }
     }
 
-    fn written(self) -> Vec<u8> {
+    pub(crate) fn written(self) -> Vec<u8> {
         let mut text = self.other_lines;
         for line in self.data.iter().flat_map(|data| data.split(|byte| matches!(byte, b'\r' | b'\n'))) {
             [b"data: ", line, b"\n"].iter().for_each(|part| text.extend_from_slice(part));

@@ -1,6 +1,6 @@
 //! Streamable HTTP: we listen for clients, and are a client of the server.
 
-mod events;
+pub(crate) mod events;
 mod exchange;
 mod headers;
 
