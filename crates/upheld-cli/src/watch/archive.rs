@@ -70,6 +70,8 @@ impl Archive {
         let database = Connection::open("")?;
         database.set_prepared_statement_cache_capacity(32);
         database.execute_batch(SCHEMA)?;
+        // This opens the file now. Later, connections may have taken every descriptor.
+        database.cache_flush()?;
         Ok(Self { database, last_number: 0, runs: 0, piece_bytes: 0 })
     }
 
