@@ -19,7 +19,7 @@ pub(crate) enum Field<'a> {
 
 impl<'a> Field<'a> {
     /// The text, if this is a string.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(self) -> Option<Cow<'a, str>> {
         match self {
             Self::Json(raw) => raw.string(),
@@ -29,7 +29,7 @@ impl<'a> Field<'a> {
     }
 
     /// Much as it was written, with any escapes left in. It serves for a word, or a quick search.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn written(self) -> Cow<'a, str> {
         match self {
             Self::Json(raw) | Self::Any(raw) => raw.unquoted().into(),
@@ -85,7 +85,7 @@ impl<'a> Field<'a> {
 }
 
 /// Picks a bit for a key, so that a look-up of one that is absent mostly ends there. It folds for a constant.
-#[inline]
+#[inline(always)]
 pub(crate) fn key_hash(key: &str) -> usize {
     let [first, last] = [key.as_bytes().first(), key.as_bytes().last()].map(|byte| usize::from(*byte.unwrap_or(&0)));
     key.len().wrapping_mul(29).wrapping_add(first * 7 + last)

@@ -1,9 +1,15 @@
+//! Short cuts take punctuation, strings and whole numbers where they are plainly valid. All else, and so every error,
+//! is jiter's to decide.
+
 use std::borrow::Cow;
 
-use jiter::{Jiter, Peek};
+use jiter::{Jiter, JiterError};
 
-use super::{JsonError, JsonErrorKind, strings};
+use super::{JsonError, JsonErrorKind, Raw, strings};
 use crate::{Map, Text, Value, limits};
+
+/// Below this depth, a value is skipped by the parser, which has a limit of its own.
+const SKIPPED_HERE: usize = 16;
 
 /// The kind of the next value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,62 +25,65 @@ pub enum Kind {
 /// A pull parser. Each method that takes a value consumes exactly one.
 pub struct Cursor<'a> {
     text: &'a str,
-    /// Reads `text` from `base` on, since it cannot be moved.
-    jiter: Jiter<'a>,
-    base: usize,
+    offset: usize,
     pub(super) keeps_odd_numbers: bool,
 }
-
-/// The text of one valid JSON value that has been passed over, to be read later or never.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Raw<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self { text, jiter: Jiter::new(text.as_bytes()).with_allow_inf_nan(), base: 0, keeps_odd_numbers: false }
+        Self { text, offset: 0, keeps_odd_numbers: false }
     }
 
     /// How many bytes have been consumed.
     #[inline]
     pub fn offset(&self) -> usize {
-        self.base + self.jiter.current_index()
+        self.offset
     }
 
     /// The text that has not been consumed.
     #[inline]
     pub fn rest(&self) -> &'a str {
-        self.text.get(self.offset()..).unwrap_or_default()
+        self.text.get(self.offset..).unwrap_or_default()
     }
 
     /// Goes to an offset that is outside any string.
     #[inline]
     pub fn seek(&mut self, offset: usize) {
-        let rest = self.text.as_bytes().get(offset..).unwrap_or_default();
-        let tape = std::mem::replace(&mut self.jiter, Jiter::new(&[])).into_tape();
-        (self.jiter, self.base) = (Jiter::with_tape(rest, tape).with_allow_inf_nan(), offset);
+        self.offset = offset;
     }
 
     /// Consumes `literal` if it comes next. One comparison is much quicker than parsing a run of known keys.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, literal: &str) -> bool {
-        let offset = self.offset();
-        let is_next = self.text.as_bytes().get(offset..offset + literal.len()) == Some(literal.as_bytes());
+        let end = self.offset.wrapping_add(literal.len());
+        let is_next = self.text.as_bytes().get(self.offset..end) == Some(literal.as_bytes());
         if is_next {
-            self.seek(offset + literal.len());
+            self.offset = end;
         }
         is_next
     }
 
+    /// Consumes `opening`, which ends with a quote, and the rest of that string, if both come next with no escape.
+    #[inline(always)]
+    pub fn plain_string_after(&mut self, opening: &str) -> Option<&'a str> {
+        let inside = self.text.as_bytes().get(self.offset..)?.strip_prefix(opening.as_bytes())?;
+        let (start, length) = (self.offset.wrapping_add(opening.len()), strings::plain_length(inside));
+        inside.get(length).filter(|next| **next == b'"')?;
+        self.offset = start.wrapping_add(length).wrapping_add(1);
+        self.text.get(start..start.wrapping_add(length))
+    }
+
     #[inline]
     pub fn kind(&mut self) -> Result<Kind, JsonError> {
-        Ok(match self.jiter.peek().map_err(JsonError::after(self.base))? {
-            Peek::Null => Kind::Null,
-            Peek::True | Peek::False => Kind::Bool,
-            Peek::String => Kind::String,
-            Peek::Array => Kind::Array,
-            Peek::Object => Kind::Object,
-            _ => Kind::Number,
+        Ok(match self.peek() {
+            Some(b'n') => Kind::Null,
+            Some(b't' | b'f') => Kind::Bool,
+            Some(b'"') => Kind::String,
+            Some(b'[') => Kind::Array,
+            Some(b'{') => Kind::Object,
+            Some(_) => Kind::Number,
+            None => return Err(JsonError { kind: JsonErrorKind::CutShort, offset: self.offset }),
         })
     }
 
@@ -82,75 +91,64 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn object(
         &mut self,
-        mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
+        member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
     ) -> Result<(), JsonError> {
-        if self.kind()? == Kind::Null {
-            return self.skip();
+        match self.peek() {
+            Some(b'n') => self.by_parser(Jiter::next_null),
+            _ if self.eat("{}") => Ok(()),
+            _ => self.members(b'{', member),
         }
-        let text = self.text;
-        let mut next = self.jiter.next_object().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key));
-        while let Some(key) = next {
-            member(self, key)?;
-            next = self.jiter.next_key().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key));
-        }
-        Ok(())
     }
 
     /// Like [`Cursor::object`], for the members after one that has been consumed.
     #[inline]
     pub fn rest_of_object(
         &mut self,
-        mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
+        member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
     ) -> Result<(), JsonError> {
-        let text = self.text;
-        while let Some(key) =
-            self.jiter.next_key().map_err(JsonError::after(self.base))?.map(|key| borrow_from(text, key))
-        {
-            member(self, key)?;
-        }
-        Ok(())
+        self.members(b',', member)
     }
 
     /// Calls `item` before each item of an array. It must consume that item. `null` is an empty array.
     #[inline]
     pub fn array(&mut self, mut item: impl FnMut(&mut Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
-        if self.kind()? == Kind::Null {
-            return self.skip();
+        if self.peek() == Some(b'n') {
+            return self.by_parser(Jiter::next_null);
         }
-        let mut next = self.jiter.next_array().map_err(JsonError::after(self.base))?;
-        while next.is_some() {
+        let mut has_item = self.steps_to_item(b'[') || self.by_parser(Jiter::next_array)?.is_some();
+        while has_item {
             item(self)?;
-            next = self.jiter.array_step().map_err(JsonError::after(self.base))?;
+            has_item = self.steps_to_item(b',') || (!self.takes(b']') && self.by_parser(Jiter::array_step)?.is_some());
         }
         Ok(())
     }
 
     #[inline]
     pub fn string(&mut self) -> Result<Cow<'a, str>, JsonError> {
-        Ok(borrow_from(self.text, self.jiter.next_str().map_err(JsonError::after(self.base))?))
+        self.peek();
+        match self.plain_string_after("\"") {
+            Some(text) => Ok(text.into()),
+            None => self.string_by_parser(),
+        }
     }
 
-    #[inline]
     pub fn skip(&mut self) -> Result<(), JsonError> {
-        self.jiter.next_skip().map_err(JsonError::after(self.base))
+        self.skip_nested(0)
     }
 
     /// Skips a value and keeps its text.
-    #[inline]
+    #[inline(always)]
     pub fn raw(&mut self) -> Result<Raw<'a>, JsonError> {
-        let peek = self.jiter.peek().map_err(JsonError::after(self.base))?;
-        let start = self.offset();
-        match strings::length(self.text.as_bytes().get(start..).unwrap_or_default()) {
-            Some(length) => self.seek(start + length),
-            None => self.jiter.known_skip(peek).map_err(JsonError::after(self.base))?,
-        }
-        Ok(Raw(self.text.get(start..self.offset()).unwrap_or_default()))
+        self.peek();
+        let start = self.offset;
+        let is_plain = self.pass_over(0)?;
+        Ok(Raw { text: self.text.get(start..self.offset).unwrap_or_default(), is_plain })
     }
 
     /// The value that was just consumed, given the offset before it.
     #[inline]
     pub fn raw_since(&self, start: usize) -> Raw<'a> {
-        Raw(self.text.get(start..self.offset()).unwrap_or_default().trim_ascii_start())
+        Raw { text: self.text.get(start..self.offset).unwrap_or_default().trim_ascii_start(), is_plain: false }
     }
 
     pub fn value(&mut self) -> Result<Value, JsonError> {
@@ -158,31 +156,161 @@ impl<'a> Cursor<'a> {
     }
 
     /// Fails unless only white space is left.
+    #[inline]
     pub fn finish(&mut self) -> Result<(), JsonError> {
-        self.jiter.finish().map_err(JsonError::after(self.base))
+        if self.peek().is_none() { Ok(()) } else { self.by_parser(Jiter::finish) }
     }
 
     /// An error at this place, for valid JSON of the wrong shape.
     #[cold]
     pub fn unexpected(&self, message: impl Into<Box<str>>) -> JsonError {
-        JsonError { kind: JsonErrorKind::Shape(message.into()), offset: self.offset() }
+        JsonError { kind: JsonErrorKind::Shape(message.into()), offset: self.offset }
+    }
+
+    #[inline(always)]
+    fn bytes(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.offset..).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, bytes: usize) {
+        self.offset = self.offset.wrapping_add(bytes);
+    }
+
+    /// Consumes white space, and gives the byte after it.
+    #[inline(always)]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.offset)? {
+                next @ b'!'.. => return Some(next),
+                b' ' | b'\n' | b'\r' | b'\t' => self.advance(1),
+                control => return Some(control),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn takes(&mut self, punctuation: u8) -> bool {
+        let is_next = self.text.as_bytes().get(self.offset) == Some(&punctuation) || self.peek() == Some(punctuation);
+        if is_next {
+            self.advance(1);
+        }
+        is_next
+    }
+
+    /// Consumes `opener` if an item follows it.
+    #[inline(always)]
+    fn steps_to_item(&mut self, opener: u8) -> bool {
+        let start = self.offset;
+        let has_item = self.takes(opener) && !matches!(self.peek(), None | Some(b']'));
+        self.offset = if has_item { self.offset } else { start };
+        has_item
+    }
+
+    #[inline(always)]
+    fn members(
+        &mut self,
+        mut opener: u8,
+        mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
+    ) -> Result<(), JsonError> {
+        while opener == b'{' || !self.takes(b'}') {
+            let start = self.offset;
+            let key = match self.plain_key(opener) {
+                Some(key) => Cow::Borrowed(key),
+                None => match self.key_by_parser(start, opener)? {
+                    Some(key) => Cow::Owned(key),
+                    None => break,
+                },
+            };
+            member(self, key)?;
+            opener = b',';
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn plain_key(&mut self, opener: u8) -> Option<&'a str> {
+        self.takes(opener).then(|| self.peek())?;
+        let key = self.plain_string_after("\"")?;
+        self.takes(b':').then_some(key)
+    }
+
+    #[inline(always)]
+    fn skip_nested(&mut self, depth: usize) -> Result<(), JsonError> {
+        self.peek();
+        self.pass_over(depth).map(drop)
+    }
+
+    /// Skips the value that starts right here, and tells whether it is a string with no escape.
+    #[inline(always)]
+    fn pass_over(&mut self, depth: usize) -> Result<bool, JsonError> {
+        let Some([b'"', inside @ ..]) = self.text.as_bytes().get(self.offset..) else { return self.pass_over_other(depth).map(|()| false) };
+        let (plain, rest) = inside.split_at(strings::plain_length(inside));
+        let is_plain = rest.first() == Some(&b'"');
+        match if is_plain { Some(0) } else { strings::length(rest) } {
+            Some(more) => self.advance(plain.len().wrapping_add(more).wrapping_add(2)),
+            None => self.by_parser(Jiter::next_skip)?,
+        }
+        Ok(is_plain)
+    }
+
+    fn pass_over_other(&mut self, depth: usize) -> Result<(), JsonError> {
+        match self.bytes() {
+            [b'{', ..] if depth < SKIPPED_HERE => self.object(|cursor, _| cursor.skip_nested(depth + 1)),
+            [b'[', ..] if depth < SKIPPED_HERE => self.array(|cursor| cursor.skip_nested(depth + 1)),
+            _ if self.whole_number().is_some() || self.eat("null") || self.eat("true") || self.eat("false") => Ok(()),
+            _ => self.by_parser(Jiter::next_skip),
+        }
+    }
+
+    /// Consumes a number of up to 18 digits alone, which cannot overflow.
+    #[inline]
+    fn whole_number(&mut self) -> Option<i64> {
+        let bytes = self.bytes();
+        let (digits, rest) = bytes.split_at(bytes.iter().take(18).take_while(|byte| byte.is_ascii_digit()).count());
+        if matches!(digits, [] | [b'0', _, ..]) || matches!(rest, [b'0'..=b'9' | b'.' | b'e' | b'E', ..]) {
+            return None;
+        }
+        self.advance(digits.len());
+        Some(digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit & 0xF)))
+    }
+
+    #[inline(never)]
+    fn by_parser<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> Result<T, JiterError>) -> Result<T, JsonError> {
+        let mut parser = Jiter::new(self.bytes()).with_allow_inf_nan();
+        let read = step(&mut parser).map_err(|error| JsonError::from_jiter(error, self.offset));
+        self.advance(parser.current_index());
+        read
+    }
+
+    #[cold]
+    fn key_by_parser(&mut self, start: usize, opener: u8) -> Result<Option<String>, JsonError> {
+        self.offset = start;
+        self.by_parser(|parser| {
+            Ok(if opener == b'{' { parser.next_object() } else { parser.next_key() }?.map(str::to_owned))
+        })
+    }
+
+    pub(super) fn string_by_parser(&mut self) -> Result<Cow<'a, str>, JsonError> {
+        self.by_parser(|parser| parser.next_str().map(|text| text.to_owned().into()))
     }
 
     fn nested_value(&mut self, depth: usize) -> Result<Value, JsonError> {
         let kind = self.kind()?;
-        let start = self.offset();
+        let start = self.offset;
         let failure = |kind| JsonError { kind, offset: start };
         match kind {
             Kind::Null => self.skip().map(|()| Value::Null),
-            Kind::Bool => Ok(self.jiter.next_bool().map_err(JsonError::after(self.base))?.into()),
+            Kind::Bool => self.raw().map(|word| (word.text == "true").into()),
+            Kind::Number if let Some(whole) = self.whole_number() => Ok(whole.into()),
             Kind::Number => {
-                let text = self.raw()?.0;
+                let text = self.raw()?.text;
                 Value::parse_number(text).or_else(|error| {
                     let kept = self.keeps_odd_numbers.then(|| Value::OutOfRange(text.into()));
                     kept.ok_or(failure(JsonErrorKind::Number(error)))
                 })
             }
-            Kind::String => Ok(self.jiter.next_str().map_err(JsonError::after(self.base))?.into()),
+            Kind::String => self.string().map(|text| Text::new(text).into()),
             Kind::Array | Kind::Object if depth >= limits::NESTING => Err(failure(JsonErrorKind::TooDeep)),
             Kind::Array => {
                 let mut items = Vec::new();
@@ -190,59 +318,13 @@ impl<'a> Cursor<'a> {
                 Ok(items.into())
             }
             Kind::Object => {
-                let mut entries = Vec::new();
+                let mut entries = Vec::with_capacity(8);
                 self.object(|cursor, key| {
-                    cursor.nested_value(depth + 1).map(|value| entries.push((Text::new(key), value)))
+                    let key = Text::new(key);
+                    cursor.nested_value(depth + 1).map(|value| entries.push((key, value)))
                 })?;
                 Map::new(entries).map(Value::Map).map_err(|(_, key)| failure(JsonErrorKind::DuplicateKey(key)))
             }
         }
-    }
-}
-
-impl<'a> Raw<'a> {
-    #[inline]
-    pub fn text(self) -> &'a str {
-        self.0
-    }
-
-    /// The text without the quotes of a string, and with its escapes as they are.
-    #[inline]
-    pub fn unquoted(self) -> &'a str {
-        self.0.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(self.0)
-    }
-
-    #[inline]
-    pub fn cursor(self) -> Cursor<'a> {
-        Cursor::new(self.0)
-    }
-
-    pub fn kind(self) -> Kind {
-        self.cursor().kind().unwrap_or(Kind::Null)
-    }
-
-    /// The decoded text, if this is a string.
-    #[inline]
-    pub fn string(self) -> Option<Cow<'a, str>> {
-        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        match memchr::memchr(b'\\', inside.as_bytes()) {
-            None => Some(Cow::Borrowed(inside)),
-            Some(_) => self.cursor().string().ok(),
-        }
-    }
-
-    pub fn value(self) -> Result<Value, JsonError> {
-        self.cursor().value()
-    }
-}
-
-/// jiter lends a string only until its next step, even when the string is a slice of the input. Finding that slice
-/// by its address gives it the input's lifetime, and spares a copy of every key.
-#[inline]
-fn borrow_from<'a>(text: &'a str, lent: &str) -> Cow<'a, str> {
-    let start = lent.as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-    match text.get(start..start.wrapping_add(lent.len())) {
-        Some(slice) => Cow::Borrowed(slice),
-        None => Cow::Owned(lent.to_owned()),
     }
 }

@@ -38,13 +38,8 @@ impl JsonError {
     }
 
     /// Converts the error of a parser that started `base` bytes into the text.
-    #[inline]
-    pub(super) fn after(base: usize) -> impl FnOnce(JiterError) -> Self {
-        move |error| Self::from_jiter(error, base)
-    }
-
     #[cold]
-    fn from_jiter(error: JiterError, base: usize) -> Self {
+    pub(super) fn from_jiter(error: JiterError, base: usize) -> Self {
         use JsonErrorType as Cause;
         let kind = match error.error_type {
             JiterErrorType::WrongType { expected, actual } => {

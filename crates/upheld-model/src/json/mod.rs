@@ -5,11 +5,13 @@
 
 mod cursor;
 mod error;
+mod raw;
 mod strings;
 mod surrogates;
 
-pub use cursor::{Cursor, Kind, Raw};
+pub use cursor::{Cursor, Kind};
 pub use error::{JsonError, JsonErrorKind};
+pub use raw::Raw;
 pub use surrogates::replace_lone_surrogates;
 
 use crate::Value;

@@ -1,47 +1,125 @@
-//! Skips a string a block at a time. Most of a trace is JSON inside strings, and jiter slows down at each escape.
+//! Passes over and decodes strings a block at a time. Most of a trace is JSON inside strings, and jiter slows down at
+//! each escape.
 
-use wide::u8x32;
+use wide::{u8x16, u8x32};
 
-const BLOCK: usize = 32;
+const BLOCK: usize = 64;
+/// Most keys, and most stretches between two escapes, are shorter.
+const SHORT: usize = 16;
 
-/// The length of the string that `text` starts with, quotes included. `None` leaves it to the parser: it is no valid
-/// string, or it has a surrogate.
-#[inline]
-pub(super) fn length(text: &[u8]) -> Option<usize> {
-    let inside = text.strip_prefix(b"\"")?;
+/// How many bytes come before the first quote, backslash or control character.
+#[inline(always)]
+pub(super) fn plain_length(inside: &[u8]) -> usize {
+    let (chunks, tail) = inside.as_chunks::<SHORT>();
+    let mut length = 0;
+    for chunk in chunks {
+        let chunk = u8x16::from_array(*chunk);
+        let [quotes, backslashes] = [b'"', b'\\'].map(|byte| chunk.simd_eq(u8x16::splat(byte)));
+        let stops = (quotes | backslashes | chunk.min(u8x16::splat(0x1f)).simd_eq(chunk)).to_bitmask();
+        if stops != 0 {
+            return length + stops.trailing_zeros() as usize;
+        }
+        length += SHORT;
+    }
+    length + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+/// How many bytes come before the quote that ends a string. `None` leaves it to the parser: it is no valid string, or
+/// it has a surrogate.
+pub(super) fn length(inside: &[u8]) -> Option<usize> {
     let (mut start, mut starts_escaped) = (0, 0);
     loop {
         let rest = inside.get(start..)?;
-        let block = u8x32::from_array(rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
-        let [quotes, backslashes] = [b'"', b'\\'].map(|byte| block.simd_eq(u8x32::splat(byte)).to_bitmask());
-        let controls = block.min(u8x32::splat(0x1f)).simd_eq(block).to_bitmask();
+        let block = Block::at(rest);
+        let (quotes, backslashes) = (block.places_of(b'"'), block.places_of(b'\\'));
         let escaped = escaped_bytes(backslashes, &mut starts_escaped);
         let ends = quotes & !escaped;
-        let before_end = ends.wrapping_sub(1) & !ends;
-        let mut unusual = (controls | (escaped & !quotes & !backslashes)) & before_end;
-        while unusual != 0 {
-            is_escape(rest.get(unusual.trailing_zeros() as usize..)?).then_some(())?;
-            unusual &= unusual - 1;
-        }
-        if ends != 0 {
-            return Some(start + ends.trailing_zeros() as usize + 2);
+        let unusual = block.controls() | (escaped & !quotes & !backslashes);
+        if ends | unusual != 0 {
+            let before_end = ends.wrapping_sub(1) & !ends;
+            places(unusual & before_end).all(|at| rest.get(at..).is_some_and(is_escape)).then_some(())?;
+            if ends != 0 {
+                return Some(start + ends.trailing_zeros() as usize);
+            }
         }
         start += BLOCK;
     }
 }
 
-/// The padding is of control characters, which no string may hold.
-fn padded(rest: &[u8]) -> [u8; BLOCK] {
-    let mut block = [0; BLOCK];
-    block.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
-    block
+/// The text of a valid string without its quotes. `None` leaves it to the parser: it has a `\u` escape.
+pub(super) fn decoded(inside: &str) -> Option<String> {
+    let inside = inside.as_bytes();
+    let mut text = vec![0; inside.len() + SHORT];
+    let (mut read, mut written, mut starts_escaped) = (0, 0, 0);
+    for start in (0..inside.len()).step_by(BLOCK) {
+        let backslashes = Block::at(inside.get(start..)?).places_of(b'\\');
+        for at in places(escaped_bytes(backslashes, &mut starts_escaped)).map(|at| start + at) {
+            let before = at.wrapping_sub(read).wrapping_sub(1);
+            let (from, to) = (inside.get(read..)?, text.get_mut(written..)?);
+            // A copy of a fixed size needs no call.
+            let short = from.first_chunk::<SHORT>().zip(to.first_chunk_mut::<SHORT>()).map(|(from, to)| *to = *from);
+            if short.is_none() || before > SHORT {
+                to.get_mut(..before)?.copy_from_slice(from.get(..before)?);
+            }
+            *to.get_mut(before)? = unescaped(*inside.get(at)?)?;
+            (read, written) = (at.wrapping_add(1), written.wrapping_add(before).wrapping_add(1));
+        }
+    }
+    text.truncate(written);
+    text.extend_from_slice(inside.get(read..)?);
+    String::from_utf8(text).ok()
+}
+
+#[derive(Clone, Copy)]
+struct Block([u8x32; 2]);
+
+impl Block {
+    /// A last block is padded with control characters, which no string may hold.
+    #[inline(always)]
+    fn at(rest: &[u8]) -> Self {
+        let of = |bytes: &[u8; BLOCK]| {
+            Self([bytes.first_chunk(), bytes.last_chunk()].map(|half| u8x32::from_array(*half.unwrap_or(&[0; 32]))))
+        };
+        rest.first_chunk().map(of).unwrap_or_else(|| {
+            let mut padded = [0; BLOCK];
+            padded.iter_mut().zip(rest).for_each(|(slot, byte)| *slot = *byte);
+            of(&padded)
+        })
+    }
+
+    #[inline(always)]
+    fn bits(self, test: impl Fn(u8x32) -> u8x32) -> u64 {
+        let Self([low, high]) = self;
+        u64::from(test(low).to_bitmask()) | u64::from(test(high).to_bitmask()) << 32
+    }
+
+    #[inline(always)]
+    fn places_of(self, byte: u8) -> u64 {
+        self.bits(|half| half.simd_eq(u8x32::splat(byte)))
+    }
+
+    #[inline(always)]
+    fn controls(self) -> u64 {
+        let is_control = |bytes: u8x32| bytes.min(u8x32::splat(0x1f)).simd_eq(bytes);
+        let Self([low, high]) = self;
+        if is_control(low.min(high)).to_bitmask() == 0 { 0 } else { self.bits(is_control) }
+    }
+}
+
+#[inline(always)]
+fn places(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// The bytes that follow an odd number of backslashes. The subtraction borrows through each run of backslashes, which
 /// marks every second byte from the run's start.
-#[inline]
-fn escaped_bytes(backslashes: u32, starts_escaped: &mut u32) -> u32 {
-    const ODD_BITS: u32 = 0xAAAA_AAAA;
+#[inline(always)]
+fn escaped_bytes(backslashes: u64, starts_escaped: &mut u64) -> u64 {
+    const ODD_BITS: u64 = 0xAAAA_AAAA_AAAA_AAAA;
     let runs = backslashes & !*starts_escaped;
     let alternating = (runs << 1 | ODD_BITS).wrapping_sub(runs) ^ ODD_BITS;
     let escaped = alternating ^ (backslashes | *starts_escaped);
@@ -49,11 +127,27 @@ fn escaped_bytes(backslashes: u32, starts_escaped: &mut u32) -> u32 {
     escaped
 }
 
+#[inline(always)]
+fn unescaped(after_backslash: u8) -> Option<u8> {
+    if after_backslash == b'"' {
+        return Some(b'"');
+    }
+    match after_backslash {
+        b'\\' | b'/' => Some(after_backslash),
+        b'n' => Some(b'\n'),
+        b't' => Some(b'\t'),
+        b'r' => Some(b'\r'),
+        b'b' => Some(0x08),
+        b'f' => Some(0x0c),
+        _ => None,
+    }
+}
+
 #[inline]
 fn is_escape(after_backslash: &[u8]) -> bool {
     match after_backslash {
         [b'u', b'd' | b'D', ..] => false,
         [b'u', digits @ ..] => digits.first_chunk::<4>().is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)),
-        other => matches!(other, [b'n' | b't' | b'r' | b'/' | b'b' | b'f', ..]),
+        other => other.first().copied().and_then(unescaped).is_some(),
     }
 }

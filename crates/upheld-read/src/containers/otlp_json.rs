@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use lexical_parse_integer::FromLexicalWithOptions;
+use lexical_parse_integer::format::STANDARD;
+use lexical_parse_integer::options::LARGE_NUMBERS;
 use memchr::memmem;
 use upheld_model::Text;
 use upheld_model::json::{Cursor, JsonError, Kind};
@@ -110,32 +113,27 @@ fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), J
 /// A short cut for the members that exporters write first, as far as they come in the usual order.
 #[inline]
 fn compact_head<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Option<()> {
-    let mut rest = cursor.rest();
-    span.trace = plain_string(&mut rest, r#"{"traceId":""#)?.into();
-    span.id = plain_string(&mut rest, r#","spanId":""#).map(SpanId::parse).unwrap_or_default();
-    span.parent = plain_string(&mut rest, r#","parentSpanId":""#).map(SpanId::parse).unwrap_or_default();
-    span.name = plain_string(&mut rest, r#","name":""#).unwrap_or_default().into();
-    let kind =
-        rest.strip_prefix(r#","kind":"#).and_then(|kind| kind.strip_prefix(|digit: char| digit.is_ascii_digit()));
-    rest = kind.filter(|after| after.starts_with(',')).unwrap_or(rest);
-    for (time, opening) in [(&mut span.start, r#","startTimeUnixNano":""#), (&mut span.end, r#","endTimeUnixNano":""#)]
-    {
-        let mut after = rest;
-        let Some(nanos) = plain_string(&mut after, opening).and_then(nanos) else { break };
-        (*time, rest) = (nanos, after);
+    span.trace = cursor.plain_string_after(r#"{"traceId":""#)?.into();
+    span.id = cursor.plain_string_after(r#","spanId":""#).map(SpanId::parse).unwrap_or_default();
+    span.parent = cursor.plain_string_after(r#","parentSpanId":""#).map(SpanId::parse).unwrap_or_default();
+    span.name = cursor.plain_string_after(r#","name":""#).unwrap_or_default().into();
+    if let Some([b'0'..=b'9', b',', ..]) = cursor.rest().as_bytes().strip_prefix(br#","kind":"#) {
+        cursor.seek(cursor.offset() + r#","kind":0"#.len());
     }
-    cursor.seek(cursor.offset() + cursor.rest().len() - rest.len());
+    span.start = compact_time(cursor, r#","startTimeUnixNano":""#);
+    span.end = compact_time(cursor, r#","endTimeUnixNano":""#);
     Some(())
 }
 
-/// Takes `opening`, which ends with a quote, and the rest of that string if it has no escape.
 #[inline(always)]
-fn plain_string<'a>(rest: &mut &'a str, opening: &str) -> Option<&'a str> {
-    let inside = rest.strip_prefix(opening)?;
-    // A NUL stands for a byte that is not UTF-8.
-    let (text, after) = inside.split_at_checked(memchr::memchr3(b'"', b'\\', 0, inside.as_bytes())?)?;
-    *rest = after.strip_prefix('"')?;
-    Some(text)
+fn compact_time(cursor: &mut Cursor<'_>, opening: &str) -> i64 {
+    let start = cursor.offset();
+    let digits = cursor.plain_string_after(opening).map(str::as_bytes);
+    let nanos = digits.and_then(|digits| u64::from_lexical_with_options::<STANDARD>(digits, &LARGE_NUMBERS).ok());
+    nanos.and_then(|nanos| nanos.try_into().ok()).unwrap_or_else(|| {
+        cursor.seek(start);
+        0
+    })
 }
 
 fn read_event<'a>(cursor: &mut Cursor<'a>) -> Result<SpanEvent<'a>, JsonError> {
@@ -172,11 +170,9 @@ fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>)
 /// Most of an export's keys are those of its attributes, so the way that exporters write one has a short cut.
 #[inline]
 fn compact_attribute<'a>(cursor: &mut Cursor<'a>) -> Option<(Cow<'a, str>, Field<'a>)> {
-    let mut rest = cursor.rest();
-    let key = plain_string(&mut rest, r#"{"key":""#)?;
-    let string = rest.strip_prefix(r#","value":{"stringValue":"#);
-    let (is_string, rest) = (string.is_some(), string.or_else(|| rest.strip_prefix(r#","value":{"intValue":"#))?);
-    cursor.seek(cursor.offset() + cursor.rest().len() - rest.len());
+    let key = cursor.plain_string_after(r#"{"key":""#)?;
+    let is_string = cursor.eat(r#","value":{"stringValue":"#);
+    (is_string || cursor.eat(r#","value":{"intValue":"#)).then_some(())?;
     let raw = cursor.raw().ok()?;
     let value = if is_string { Field::Json(raw) } else { Field::Number(raw.unquoted()) };
     (raw.text() != "null" && cursor.eat("}}")).then_some((key.into(), value))
@@ -206,13 +202,9 @@ pub(super) fn text<'a>(cursor: &mut Cursor<'a>) -> Result<Cow<'a, str>, JsonErro
 /// OTLP writes an unknown time as 0.
 fn time(cursor: &mut Cursor<'_>) -> Result<i64, JsonError> {
     let digits = cursor.raw()?.unquoted();
-    let nanos = if matches!(digits, "null" | "") { Some(0) } else { nanos(digits) };
+    let nanos = if matches!(digits, "null" | "") { Some(0) } else { Field::Number(digits).count() };
+    let nanos = nanos.and_then(|nanos| nanos.try_into().ok());
     nanos.ok_or_else(|| cursor.unexpected("a span's time is not a count of nanoseconds since 1970"))
-}
-
-#[inline]
-fn nanos(digits: &str) -> Option<i64> {
-    Field::Number(digits).count()?.try_into().ok()
 }
 
 /// The traces that text which cannot be parsed seems to hold spans of.

@@ -22,6 +22,9 @@ pub(crate) struct Batch {
     /// The parts of each history so far, by its hash.
     #[serde(skip)]
     histories: HashMap<u64, Kept>,
+    /// It is known that no fact could tie its trace to another. Grouping is done on one thread, and then reads none.
+    #[serde(skip)]
+    pub(super) has_no_ties: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -155,6 +158,16 @@ pub(super) enum Stored {
 #[derive(Clone, Copy)]
 pub(crate) struct Mark([usize; 3]);
 
+impl Fact {
+    /// Whether it may be a model call at the root of its trace.
+    pub(super) fn may_be_lone(&self) -> bool {
+        match self.activity {
+            Activity::Model(_) => !self.parent.is_given(),
+            other => matches!(other, Activity::Log(_)),
+        }
+    }
+}
+
 impl Tokens {
     pub(super) fn is_given(self) -> bool {
         self != Self::default()
@@ -256,7 +269,8 @@ impl Batch {
     /// Gives a copy with no spare capacity, and starts again.
     pub(crate) fn take(&mut self) -> Self {
         let (facts, parts, text) = (self.facts.clone(), self.parts.clone(), self.text.clone());
-        let taken = Self { facts, parts, text, histories: HashMap::default() };
+        let has_no_ties = facts.iter().all(|fact| !fact.may_be_lone() && self.some_text(fact.conversation).is_none());
+        let taken = Self { facts, parts, text, histories: HashMap::default(), has_no_ties };
         self.truncate(Mark([0; 3]));
         taken
     }

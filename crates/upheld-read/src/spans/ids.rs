@@ -53,8 +53,15 @@ pub(crate) fn trace_id(text: &str) -> Text {
 fn from_hex(text: &str) -> Option<u64> {
     let Ok(digits) = <[u8; 16]>::try_from(text.as_bytes()) else { return u64::from_str_radix(text, 16).ok() };
     let is_hex = digits.iter().fold(true, |all, digit| all & digit.is_ascii_hexdigit());
-    let values = digits.map(|digit| (digit & 0xF).wrapping_add((digit >> 6).wrapping_mul(9)));
-    is_hex.then(|| values.iter().fold(0, |id, value| id << 4 | u64::from(*value)))
+    let packed = |half: u64| {
+        const ONES: u64 = u64::MAX / 0xFF;
+        let nibbles = (half & (0xF * ONES)).wrapping_add((half >> 6 & ONES).wrapping_mul(9));
+        let bytes = (nibbles | nibbles >> 4) & 0x00FF_00FF_00FF_00FF;
+        let pairs = (bytes | bytes >> 8) & 0x0000_FFFF_0000_FFFF;
+        (pairs | pairs >> 16) & 0xFFFF_FFFF
+    };
+    let whole = u128::from_be_bytes(digits);
+    is_hex.then(|| packed((whole >> 64) as u64) << 32 | packed(whole as u64))
 }
 
 /// Ids are 8 or 16 bytes long, so their base64 is always padded.

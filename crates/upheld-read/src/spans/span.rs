@@ -36,17 +36,32 @@ pub(crate) struct SpanEvent<'a> {
     pub(crate) attributes: Attributes<'a>,
 }
 
-/// A span has few attributes, and their keys mostly differ in length, so a scan beats an index.
-#[derive(Default)]
 pub(crate) struct Attributes<'a> {
     entries: Vec<(Cow<'a, str>, Field<'a>)>,
-    /// The [`key_bit`] of every key. Most look-ups are for another dialect's keys, and end here.
-    key_bits: u128,
+    /// Where the keys of each [`bucket`] start and end among the entries. Most look-ups are for another dialect's keys,
+    /// and find an empty range. The greatest end stands for the end of all.
+    ranges: [[u8; 2]; BUCKETS],
+    /// The [`opening_bit`] of every key.
+    openings: u64,
 }
 
-#[inline]
-fn key_bit(key: &str) -> u128 {
-    1 << (key_hash(key) % 128)
+const BUCKETS: usize = 128;
+
+#[inline(always)]
+fn bucket(key: &str) -> usize {
+    key_hash(key) % BUCKETS
+}
+
+/// Stands for a key's first two bytes.
+#[inline(always)]
+fn opening_bit(key: &str) -> u64 {
+    key.as_bytes().first_chunk().map_or(0, |[first, second]| 1 << ((first ^ second << 2) % 64))
+}
+
+impl Default for Attributes<'_> {
+    fn default() -> Self {
+        Self::with_capacity(0)
+    }
 }
 
 impl<'a> Span<'a> {
@@ -59,27 +74,53 @@ impl<'a> Span<'a> {
 
     /// Empties the span, but keeps its memory.
     pub(crate) fn clear(&mut self) {
-        self.attributes.entries.clear();
-        self.attributes.key_bits = 0;
-        *self = Self { attributes: std::mem::take(&mut self.attributes), ..Self::default() };
+        let Self {
+            trace,
+            id,
+            parent,
+            name,
+            start,
+            end,
+            has_failed,
+            status_text,
+            attributes,
+            events,
+            is_log,
+            body,
+            line,
+        } = self;
+        (*trace, *id, *parent, *name, *start, *end, *has_failed, *status_text, *is_log, *body, *line) =
+            Default::default();
+        events.clear();
+        attributes.entries.clear();
+        attributes.ranges.fill([0, 0]);
+        attributes.openings = 0;
     }
 }
 
 impl<'a> Attributes<'a> {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
-        Self { entries: Vec::with_capacity(capacity), key_bits: 0 }
+        Self { entries: Vec::with_capacity(capacity), ranges: [[0, 0]; BUCKETS], openings: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, key: Cow<'a, str>, value: Field<'a>) {
-        self.key_bits |= key_bit(&key);
+        let position = self.entries.len().min(usize::from(u8::MAX - 1)) as u8;
+        if let Some([start, end]) = self.ranges.get_mut(bucket(&key)) {
+            (*start, *end) = (if *end == 0 { position } else { *start }, position + 1);
+        }
+        self.openings |= opening_bit(&key);
         self.entries.push((key, value));
     }
 
     #[inline(always)]
-    fn values(&self, key: &str) -> impl Iterator<Item = Field<'a>> {
-        let entries = if self.key_bits & key_bit(key) == 0 { &[] } else { self.entries.as_slice() };
-        entries.iter().filter(move |(name, _)| name == key).map(|(_, value)| *value)
+    pub(crate) fn values(&self, key: &str) -> impl Iterator<Item = Field<'a>> {
+        let entries = match self.ranges.get(bucket(key)) {
+            None | Some([_, 0]) => None,
+            Some(&[start, u8::MAX]) => self.entries.get(start.into()..),
+            Some(&[start, end]) => self.entries.get(start.into()..end.into()),
+        };
+        entries.unwrap_or_default().iter().filter(move |(name, _)| name == key).map(|(_, value)| *value)
     }
 
     #[inline(always)]
@@ -105,11 +146,18 @@ impl<'a> Attributes<'a> {
         self.entries.iter().map(|(key, value)| (&**key, *value))
     }
 
+    /// The entries whose keys start with `prefix`, of two bytes or more, each with the rest of its key.
+    #[inline(always)]
+    pub(crate) fn under(&self, prefix: &str) -> impl Iterator<Item = (&str, Field<'a>)> {
+        let entries = if self.openings & opening_bit(prefix) == 0 { &[] } else { self.entries.as_slice() };
+        entries.iter().filter_map(move |(key, value)| Some((key.strip_prefix(prefix)?, *value)))
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has(&self, key: &str) -> bool {
         self.get(key).is_some()
     }
@@ -120,9 +168,14 @@ impl<'a> Attributes<'a> {
     }
 
     /// [`Attributes::only`] for the first of some spellings that is there.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first_of(&self, keys: &[&str]) -> Result<Option<Field<'a>>, String> {
-        keys.iter().find_map(|key| self.only(key).transpose()).transpose()
+        for key in keys {
+            if let found @ Some(_) = self.only(key)? {
+                return Ok(found);
+            }
+        }
+        Ok(None)
     }
 
     /// The text under a key, unless it is empty.

@@ -75,10 +75,11 @@ impl Trace {
 
     /// Whether its root may be a model call.
     pub(super) fn may_be_lone(&self) -> bool {
-        self.facts().any(|(fact, _)| match fact.activity {
-            Activity::Model(_) => !fact.parent.is_given(),
-            other => matches!(other, Activity::Log(_)),
-        })
+        self.may_have_ties() && self.facts().any(|(fact, _)| fact.may_be_lone())
+    }
+
+    fn may_have_ties(&self) -> bool {
+        self.stretches.iter().any(|stretch| !stretch.shelf.batch.has_no_ties)
     }
 
     /// A sign that more of its spans are to come. A span is exported as it ends, so a parent follows its children.
@@ -99,7 +100,7 @@ impl Trace {
     /// The conversation id nearest the root. A sub-agent may have one of its own.
     pub(crate) fn conversation(&self) -> Option<&str> {
         let named = || self.facts().filter_map(|(fact, shelf)| Some((fact, shelf.batch.some_text(fact.conversation)?)));
-        let (_, first) = named().next()?;
+        let (_, first) = self.may_have_ties().then(named)?.next()?;
         if named().all(|(_, other)| other == first) {
             return Some(first);
         }

@@ -45,8 +45,8 @@ pub(in crate::spans) struct Tool<'t> {
 pub(in crate::spans) struct Model<'t> {
     pub(super) name: &'t str,
     /// Empty if not recorded, as is `output`.
-    pub(super) input: Vec<(Source<'t>, Kept)>,
-    pub(super) output: Vec<(Source<'t>, Kept)>,
+    pub(super) input: Side<'t>,
+    pub(super) output: Side<'t>,
     pub(super) tokens: Tokens,
     pub(super) cost: &'t str,
     pub(super) asked: Option<bool>,
@@ -54,6 +54,27 @@ pub(in crate::spans) struct Model<'t> {
     pub(super) is_answer_cut: bool,
     pub(super) is_presumed: bool,
     pub(super) dialect: u8,
+}
+
+/// The input or the output of a model call. Only log records bring more than one stretch of parts.
+#[derive(Default)]
+pub(super) struct Side<'t> {
+    first: Option<(Source<'t>, Kept)>,
+    more: Vec<(Source<'t>, Kept)>,
+}
+
+impl<'t> Side<'t> {
+    pub(super) fn is_empty(&self) -> bool {
+        self.first.is_none() && self.more.is_empty()
+    }
+
+    pub(super) fn append(&mut self, later: Self) {
+        self.more.extend(later.iter());
+    }
+
+    fn iter(&self) -> impl DoubleEndedIterator<Item = &(Source<'t>, Kept)> {
+        self.first.iter().chain(&self.more)
+    }
 }
 
 impl<'t> Act<'t> {
@@ -125,7 +146,7 @@ impl Tool<'_> {
 impl<'t> Model<'t> {
     pub(super) fn of(call: &ModelCall, fact: &Fact, shelf: &'t Shelf) -> Self {
         let source = Source { shelf, line: fact.line };
-        let side = |parts: Option<Kept>| parts.map(|parts| (source, parts)).into_iter().collect();
+        let side = |parts: Option<Kept>| Side { first: parts.map(|parts| (source, parts)), more: Vec::new() };
         let ModelCall { tokens, asked, is_history_cut, is_answer_cut, is_presumed, dialect, .. } = *call;
         let (name, cost) = (source.text(call.name), source.text(call.cost));
         let (input, output) = (side(call.input), side(call.output));
@@ -140,7 +161,7 @@ impl<'t> Model<'t> {
         self.is_answer_cut = self.output.is_empty() && (self.is_answer_cut || other.is_answer_cut);
         if self.input.iter().all(|(source, kept)| source.shelf.batch.parts(*kept).is_empty()) {
             self.is_history_cut = other.input.is_empty() && (self.is_history_cut || other.is_history_cut);
-            self.input.extend(other.input);
+            self.input.append(other.input);
         }
         let (own, theirs) = (self.tokens, other.tokens);
         self.tokens = Tokens { input: own.input.max(theirs.input), output: own.output.max(theirs.output) };

@@ -22,8 +22,8 @@ pub(super) fn attach(nodes: &mut [Node<'_>]) {
         }
         match nodes.get_disjoint_mut([first, position]) {
             Ok([Node { act: Act::Log(all), .. }, Node { act: Act::Log(record), .. }]) => {
-                all.input.append(&mut record.input);
-                all.output.append(&mut record.output);
+                all.input.append(mem::take(&mut record.input));
+                all.output.append(mem::take(&mut record.output));
                 all.is_history_cut |= record.is_history_cut;
                 all.is_answer_cut |= record.is_answer_cut;
                 all.asked = all.asked.max(record.asked);

@@ -184,8 +184,10 @@ impl Teller<'_, '_> {
         if self.needs.steps {
             self.run.step(step(node, StepKind::Model, turn.model.name));
         }
-        let said = turn.model.said();
-        if hears_user && said.as_ref().is_none_or(|text| !text.is_empty()) {
+        if hears_user
+            && let said = turn.model.said()
+            && said.as_ref().is_none_or(|text| !text.is_empty())
+        {
             self.run.say(message(node, Role::Assistant, said));
         }
         Some(())

@@ -21,30 +21,30 @@ pub(in crate::spans) struct Node<'t> {
     pub(super) is_in_tool: bool,
 }
 
+/// A node to be, which is much smaller to sort.
+struct Recorded<'t> {
+    fact: &'t Fact,
+    shelf: &'t Shelf,
+    trace: usize,
+}
+
 /// In order of start. Ties are broken by content, and a span that was sent twice is kept once.
 pub(in crate::spans) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
+    let mut nodes = Vec::with_capacity(traces.iter().flat_map(|own| &own.stretches).map(|own| own.facts.len()).sum());
     let facts = traces.iter().enumerate().flat_map(|(trace, own)| own.facts().map(move |found| (trace, found)));
-    let mut nodes: Vec<Node<'_>> = facts
-        .map(|(trace, (fact, shelf))| Node {
-            fact,
-            shelf,
-            act: Act::Other,
-            trace,
-            parent: None,
-            agent: shelf.batch.some_text(fact.agent),
-            scope: None,
-            is_in_tool: false,
-        })
-        .collect();
-    let trace_id = |node: &Node<'_>| traces.get(node.trace).map(|trace| &trace.id);
-    let order = |one: &Node<'_>, other: &Node<'_>| {
+    let mut sorted: Vec<Recorded<'_>> = Vec::with_capacity(nodes.capacity());
+    facts.for_each(|(trace, (fact, shelf))| sorted.push(Recorded { fact, shelf, trace }));
+    let trace_id = |span: &Recorded<'_>| traces.get(span.trace).map(|trace| &trace.id);
+    let order = |one: &Recorded<'_>, other: &Recorded<'_>| {
         let by_start = one.fact.start.cmp(&other.fact.start);
         by_start.then_with(|| (one.tie_breaker(), trace_id(one)).cmp(&(other.tie_breaker(), trace_id(other))))
     };
-    nodes.sort_by(order);
-    let is_log = |node: &Node<'_>| matches!(node.fact.activity, Activity::Log(_));
-    nodes.dedup_by(|one, other| is_log(one) && order(one, other).is_eq());
-    nodes.iter_mut().for_each(|node| node.act = Act::of(node.fact, node.shelf));
+    sorted.sort_by(order);
+    sorted.dedup_by(|one, other| matches!(one.fact.activity, Activity::Log(_)) && order(one, other).is_eq());
+    nodes.extend(sorted.into_iter().map(|Recorded { fact, shelf, trace }| {
+        let (act, agent) = (Act::of(fact, shelf), shelf.batch.some_text(fact.agent));
+        Node { fact, shelf, act, trace, parent: None, agent, scope: None, is_in_tool: false }
+    }));
     let mut by_id = positions(&nodes);
     if by_id.len() < nodes.iter().filter(|node| node.fact.id.is_given()).count() {
         copies::drop_copies(&mut nodes);
@@ -118,10 +118,12 @@ impl<'t> Node<'t> {
     pub(super) fn end(&self) -> Nanos {
         self.fact.end.max(self.fact.start)
     }
+}
 
+impl<'t> Recorded<'t> {
     /// At one instant an agent starts before its model call, and that before the tools which it asks for.
     fn tie_breaker(&self) -> impl Ord + use<'t> {
-        let batch = self.batch();
+        let batch = &self.shelf.batch;
         let (rank, content, print) = match self.fact.activity {
             Activity::Other
             | Activity::Bookkeeping

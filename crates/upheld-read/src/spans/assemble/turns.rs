@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use upheld_model::text::folded;
 use upheld_model::{Gap, Nanos};
 
@@ -80,9 +81,12 @@ pub(super) fn find<'t>(nodes: &'t [Node<'t>], gaps: &mut Vec<Gap>) -> Turns<'t> 
 
 /// Seats each tool call in the newest turn of its agent.
 fn by_clock<'t>(nodes: &'t [Node<'t>]) -> (Turns<'t>, Vec<Request<'t>>) {
-    let (mut turns, mut seats, mut requests) = (Vec::<Turn<'t>>::new(), Vec::new(), Vec::new());
+    // About every second span is a model call, and asks for the next.
+    let usual = nodes.len() / 2 + 1;
+    let mut turns = Vec::<Turn<'t>>::with_capacity(usual);
+    let (mut seats, mut requests) = (Vec::with_capacity(usual), Vec::with_capacity(usual));
     let mut newest = HashMap::default();
-    let mut has_call = Vec::new();
+    let mut has_call = Vec::with_capacity(usual);
     for (position, node) in nodes.iter().enumerate() {
         if let Some(model) = node.model_call() {
             let (turn, first) = (turns.len(), requests.len());
@@ -117,7 +121,8 @@ fn by_clock<'t>(nodes: &'t [Node<'t>]) -> (Turns<'t>, Vec<Request<'t>>) {
 impl<'t> Turns<'t> {
     /// Ids repeat in real runs, so a call answers the newest open request with its id that was made before it.
     fn answer_by_id(&mut self, nodes: &[Node<'t>], requests: &mut [Request<'t>]) {
-        let mut open: HashMap<_, Vec<usize>> = HashMap::with_capacity_and_hasher(requests.len(), Default::default());
+        let mut open: HashMap<_, SmallVec<[usize; 2]>> =
+            HashMap::with_capacity_and_hasher(requests.len(), Default::default());
         let mut made = 0;
         for seat in &mut self.seats {
             let Some(call) = nodes.get(seat.node).and_then(Node::tool_call) else {
@@ -132,7 +137,7 @@ impl<'t> Turns<'t> {
                 made += 1;
             }
             let key = (call.call_id, call.tool);
-            seat.answer(open.get_mut(&key).and_then(Vec::pop), requests);
+            seat.answer(open.get_mut(&key).and_then(SmallVec::pop), requests);
         }
     }
 

@@ -15,7 +15,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 fn read(span: &Span<'_>, keeper: &mut Keeper<'_>) -> Reading {
     let attributes = &span.attributes;
     let is_transfer = attributes.is("gen_ai.tool.type", "TransferToAgentTool");
-    if !is_transfer && !attributes.iter().any(|(key, _)| key.starts_with("gcp.vertex.agent.")) {
+    if !is_transfer && attributes.under("gcp.vertex.agent.").next().is_none() {
         return Ok(None);
     }
     // With content turned off, schema 1 writes `{}` in its place.

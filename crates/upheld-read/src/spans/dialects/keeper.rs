@@ -162,17 +162,19 @@ fn may_be_lone(span: &Span<'_>) -> bool {
 /// Each spelling counts the same tokens, so the largest stands for all.
 pub(super) fn tokens(span: &Span<'_>) -> Tokens {
     let mut tokens = Tokens::default();
-    for (key, value) in span.attributes.iter() {
-        let name = key.strip_prefix("gen_ai.usage.").or_else(|| key.strip_prefix("gen_ai.response."));
-        let name = name.or_else(|| key.strip_prefix("llm.token_count.")).or_else(|| key.strip_prefix("llm.usage."));
-        let slot = match name.or_else(|| key.strip_prefix("ai.usage.")) {
-            Some("input_tokens" | "prompt_tokens" | "prompt" | "inputTokens" | "promptTokens") => &mut tokens.input,
-            Some("output_tokens" | "completion_tokens" | "completion" | "outputTokens" | "completionTokens") => {
-                &mut tokens.output
-            }
-            _ => continue,
+    let mut count = |(name, value): (&str, Field<'_>)| {
+        let slot = match name {
+            "input_tokens" | "prompt_tokens" | "prompt" | "inputTokens" | "promptTokens" => &mut tokens.input,
+            "output_tokens" | "completion_tokens" | "completion" | "outputTokens" | "completionTokens" => &mut tokens.output,
+            _ => return,
         };
         *slot = value.count().and_then(|count| u32::try_from(count).ok()).max(*slot);
-    }
+    };
+    let attributes = &span.attributes;
+    attributes.under("gen_ai.usage.").for_each(&mut count);
+    attributes.under("gen_ai.response.").for_each(&mut count);
+    attributes.under("llm.token_count.").for_each(&mut count);
+    attributes.under("llm.usage.").for_each(&mut count);
+    attributes.under("ai.usage.").for_each(count);
     tokens
 }

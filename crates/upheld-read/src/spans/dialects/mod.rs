@@ -22,6 +22,7 @@ use self::keeper::{Keeper, ToolSpan};
 use super::batch::{Activity, Batch, Fact};
 use super::{Span, SpanId};
 use crate::Options;
+use crate::field::Field;
 
 pub(super) struct Dialect {
     pub(super) name: &'static str,
@@ -74,7 +75,7 @@ pub(crate) fn keep(span: &Span<'_>, seen: &mut Seen, batch: &mut Batch, options:
         }
     }
     let agent = keeper.agent;
-    let (conversation, named_agent) = (conversation(span), AGENT_KEYS.iter().find_map(|key| span.attributes.text(key)));
+    let (conversation, named_agent) = (conversation(span), agent_name(span));
     // One MCP session may serve many conversations, so it stands for one only where no agent is traced above it.
     let conversation =
         conversation.or_else(|| span.attributes.text("mcp.session.id").filter(|_| !span.parent.is_given()));
@@ -97,24 +98,29 @@ pub(crate) fn keep(span: &Span<'_>, seen: &mut Seen, batch: &mut Batch, options:
     Ok(batch.facts.len() - 1)
 }
 
-const AGENT_KEYS: [&str; 4] = ["gen_ai.agent.name", "agent.name", "agent_name", "ai.telemetry.functionId"];
-
-fn conversation<'a>(span: &Span<'a>) -> Option<Cow<'a, str>> {
-    let ranked = span.attributes.iter().filter_map(|(key, value)| Some((conversation_rank(key)?, value.text()?)));
-    ranked.filter(|(_, text)| !text.is_empty()).min().map(|(_, text)| text)
+fn agent_name<'a>(span: &Span<'a>) -> Option<Cow<'a, str>> {
+    let attributes = &span.attributes;
+    let standard = attributes.text("gen_ai.agent.name").or_else(|| attributes.text("agent.name"));
+    standard.or_else(|| attributes.text("agent_name")).or_else(|| attributes.text("ai.telemetry.functionId"))
 }
 
-fn conversation_rank(key: &str) -> Option<u8> {
-    match key {
-        "gen_ai.conversation.id" => Some(0),
-        "session.id" | "gcp.vertex.agent.session_id" => Some(1),
-        _ => {
-            let own = key.strip_prefix("ai.telemetry.metadata.");
-            match own.or_else(|| key.strip_prefix("traceloop.association.properties."))? {
-                "conversationId" | "conversation_id" | "threadId" | "thread_id" => Some(2),
-                "sessionId" | "session_id" => Some(3),
-                _ => None,
-            }
-        }
-    }
+/// The id of the best rank, and the least of those.
+fn conversation<'a>(span: &Span<'a>) -> Option<Cow<'a, str>> {
+    let attributes = &span.attributes;
+    let mut best: Option<(u8, Cow<'a, str>)> = None;
+    let mut offer = |rank, id: Field<'a>| {
+        let offered = id.text().filter(|id| !id.is_empty()).map(|id| (rank, id));
+        best = best.take().into_iter().chain(offered).min();
+    };
+    attributes.values("gen_ai.conversation.id").for_each(|id| offer(0, id));
+    attributes.values("session.id").for_each(|id| offer(1, id));
+    attributes.values("gcp.vertex.agent.session_id").for_each(|id| offer(1, id));
+    let mut offer_own = |(name, id)| match name {
+        "conversationId" | "conversation_id" | "threadId" | "thread_id" => offer(2, id),
+        "sessionId" | "session_id" => offer(3, id),
+        _ => {}
+    };
+    attributes.under("ai.telemetry.metadata.").for_each(&mut offer_own);
+    attributes.under("traceloop.association.properties.").for_each(offer_own);
+    best.map(|(_, id)| id)
 }
