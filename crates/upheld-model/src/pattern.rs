@@ -7,11 +7,15 @@ use foldhash::HashSet;
 use crate::Text;
 use crate::text::safe;
 
+const HOST_PREFIX: &str = "mcp__";
+
 /// A name in which `*` stands for any text. It also matches that name behind a host's `mcp__<server>__` prefix.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NamePattern {
     text: Text,
     is_literal: bool,
+    /// That of the text, which rules out most names without a comparison.
+    length: usize,
 }
 
 /// The names that any of several patterns match.
@@ -24,7 +28,7 @@ pub struct NameSet {
 
 impl NamePattern {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), is_literal: !text.contains('*') }
+        Self { text: text.into(), is_literal: !text.contains('*'), length: text.len() }
     }
 
     pub fn as_str(&self) -> &str {
@@ -35,9 +39,13 @@ impl NamePattern {
         self.is_literal
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, name: &str) -> bool {
-        self.matches_whole(name) || Self::without_host_prefix(name).any(|bare| self.matches_whole(bare))
+        self.matches_whole(name) || (name.starts_with(HOST_PREFIX) && self.matches_behind_prefix(name))
+    }
+
+    fn matches_behind_prefix(&self, name: &str) -> bool {
+        Self::without_host_prefix(name).any(|bare| self.matches_whole(bare))
     }
 
     /// Each literal pattern that matches `name`.
@@ -51,13 +59,17 @@ impl NamePattern {
     pub fn without_host_prefix(name: &str) -> impl Iterator<Item = &str> {
         const MOST_SEPARATORS: usize = 4;
         let after_separator = |rest: &'_ str| rest.find("__").map(|at| at + 2);
-        let rests = std::iter::successors(name.strip_prefix("mcp__"), move |rest| rest.get(after_separator(rest)?..));
+        let rests =
+            std::iter::successors(name.strip_prefix(HOST_PREFIX), move |rest| rest.get(after_separator(rest)?..));
         rests.skip(1).take(MOST_SEPARATORS)
     }
 
-    #[inline]
+    #[inline(always)]
     fn matches_whole(&self, name: &str) -> bool {
-        if self.is_literal { self.text == name } else { self.matches_with_stars(name).is_some() }
+        match self.is_literal {
+            true => self.length == name.len() && self.text == name,
+            false => self.length == "*".len() || self.matches_with_stars(name).is_some(),
+        }
     }
 
     fn matches_with_stars(&self, name: &str) -> Option<&Self> {

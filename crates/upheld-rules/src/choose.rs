@@ -20,6 +20,7 @@ pub(crate) enum Answer {
 }
 
 impl Answer {
+    #[inline]
     pub(crate) fn and(self, other: impl FnOnce() -> Self) -> Self {
         match self {
             Self::No => Self::No,
@@ -29,10 +30,12 @@ impl Answer {
         }
     }
 
+    #[inline]
     pub(crate) fn or(self, other: impl FnOnce() -> Self) -> Self {
         self.not().and(|| other().not()).not()
     }
 
+    #[inline]
     pub(crate) fn not(self) -> Self {
         match self {
             Self::Yes => Self::No,
@@ -42,6 +45,7 @@ impl Answer {
     }
 
     /// `None` for no. Otherwise, the doubt if there is one.
+    #[inline]
     pub(crate) fn possible(self) -> Option<Option<Doubt>> {
         match self {
             Self::No => None,
@@ -142,10 +146,24 @@ pub(crate) struct Selector {
 }
 
 impl Selector {
+    #[inline]
     pub(crate) fn chooses(&self, act: &Act<'_>) -> Answer {
-        let mut named = self.targets.iter().filter(|target| target.names(act.subject, self.every_step));
-        let Some(first) = named.next() else { return Answer::No };
-        let answer = named.fold(first.passes(act.answers), |answer, target| answer.or(|| target.passes(act.answers)));
+        match self.targets.as_slice() {
+            [Target::Tool(pattern)] if let Subject::Call(_, call) = act.subject => match pattern.matches(&call.tool) {
+                false => Answer::No,
+                true if self.agent.is_none() && self.endings.is_empty() => Answer::Yes,
+                true => self.narrowed(Answer::Yes, act),
+            },
+            _ => self.narrowed(self.by_targets(act), act),
+        }
+    }
+
+    fn by_targets(&self, act: &Act<'_>) -> Answer {
+        let named = self.targets.iter().filter(|target| target.names(act.subject, self.every_step));
+        named.fold(Answer::No, |answer, target| answer.or(|| target.passes(act.answers)))
+    }
+
+    fn narrowed(&self, answer: Answer, act: &Act<'_>) -> Answer {
         let answer = answer.and(|| self.is_by_agent(act));
         self.endings.iter().fold(answer, |answer, ending| answer.and(|| ending.fits(act)))
     }

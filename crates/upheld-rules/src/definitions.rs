@@ -25,5 +25,6 @@ pub(crate) struct Definitions {
 pub(crate) struct Test {
     pub(crate) of: Vec<Target>,
     pub(crate) condition: Condition,
+    pub(crate) reads_ending: bool,
     pub(crate) is_used: bool,
 }

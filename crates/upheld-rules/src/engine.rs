@@ -16,7 +16,7 @@ use crate::findings::Findings;
 use crate::monitor::{Monitor, Scene};
 use crate::records::Change;
 use crate::result::{RecordSource, RuleResult};
-use crate::scope::{Setting, reads_ending};
+use crate::scope::Setting;
 
 /// The findings of every rule on some events of one run.
 pub(crate) struct Engine<'r> {
@@ -105,10 +105,15 @@ impl<'r> Engine<'r> {
 
     fn take_waiver(&mut self, call: &Call) {
         self.waiver = call.approval.as_ref().filter(|approval| !approval.waived.is_empty()).cloned();
+        if let Some(approval) = &self.waiver {
+            let all = self.set.rules.iter().zip(&mut self.findings);
+            all.filter(|(rule, _)| approval.waived.contains(&rule.id)).for_each(|(_, findings)| findings.apply());
+        }
     }
 
     pub(crate) fn end(mut self, cells: &mut dyn Cells, run: &Run) -> Vec<RuleResult> {
-        self.each(cells, |monitor, scene| monitor.end(run, scene));
+        self.waiver = None;
+        self.tell(0..self.set.rules.len(), cells, |monitor, scene| monitor.end(run, scene));
         self.mind_gaps(&run.gaps, |_| true);
         for gap in &run.named_gaps {
             let tool = gap.tool.as_deref().unwrap_or_default();
@@ -148,7 +153,9 @@ impl<'r> Engine<'r> {
             });
         }
         // Monitors come before new records, so they see the records as they were before this act.
-        self.each(cells, |monitor, scene| monitor.start(act, scene));
+        for rules in self.set.audiences.of(act.subject) {
+            self.tell(rules.iter().copied(), cells, |monitor, scene| monitor.start(act, scene));
+        }
         for resource in &self.set.definitions.resources {
             resource.start(act, cells, &mut |change, cells| self.changed(cells, change));
         }
@@ -161,7 +168,7 @@ impl<'r> Engine<'r> {
             // A call cannot be refused for how it will end.
             if test.is_used
                 && test.of.iter().any(|target| target.names(act.subject, true))
-                && !(is_supposed && reads_ending(&test.condition))
+                && !(is_supposed && test.reads_ending)
             {
                 answers.resize(number, Answer::No);
                 answers.push(setting.scope(act, cells).answer(&test.condition));
@@ -186,27 +193,39 @@ impl<'r> Engine<'r> {
 
     fn returned(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
         self.expire(cells, act);
-        self.each(cells, |monitor, scene| monitor.returned(act, scene));
+        for rules in self.set.audiences.of(act.subject) {
+            self.tell(rules.iter().copied(), cells, |monitor, scene| monitor.returned(act, scene));
+        }
         for resource in &self.set.definitions.resources {
             resource.returned(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }
 
+    #[inline]
     fn expire(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
-        for resource in &self.set.definitions.resources {
+        for resource in self.set.definitions.resources.iter().filter(|resource| resource.shelves.has_window()) {
             resource.expire(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }
 
     fn changed(&mut self, cells: &mut dyn Cells, change: &Change<'_>) {
-        self.each(cells, |monitor, scene| monitor.changed(change, scene));
+        let rules = self.set.audiences.of_records.iter().copied();
+        self.tell(rules, cells, |monitor, scene| monitor.changed(change, scene));
     }
 
-    fn each(&mut self, cells: &mut dyn Cells, tell: impl Fn(&dyn Monitor, &mut Scene<'_>)) {
+    #[inline]
+    fn tell(
+        &mut self,
+        rules: impl Iterator<Item = usize>,
+        cells: &mut dyn Cells,
+        tell: impl Fn(&dyn Monitor, &mut Scene<'_>),
+    ) {
         let setting = Setting::new(&self.set.definitions, self.folder);
-        for (rule, findings) in self.set.rules.iter().zip(&mut self.findings) {
+        for index in rules {
+            let (Some(rule), Some(findings)) = (self.set.rules.get(index), self.findings.get_mut(index)) else {
+                continue;
+            };
             if self.waiver.as_ref().is_some_and(|approval| approval.waived.contains(&rule.id)) {
-                findings.apply();
                 tell(&*rule.monitor, &mut Scene { cells, findings: &mut Findings::default(), setting });
             } else {
                 tell(&*rule.monitor, &mut Scene { cells, findings, setting });

@@ -7,6 +7,7 @@
 //! This crate is pure. It reads no clock, file or environment.
 
 mod act;
+mod audience;
 pub mod catalogue;
 pub mod cells;
 mod checker;

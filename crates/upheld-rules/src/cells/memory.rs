@@ -112,21 +112,37 @@ impl Arena {
     }
 
     /// The cell at `position`, which is set to that of a new cell if it is 0.
+    #[inline]
     fn at(&mut self, position: &mut usize) -> &mut Cell {
-        if *position == 0 {
+        let is_new = *position == 0;
+        if is_new {
             self.length += 1;
             *position = self.length;
         }
         let chunk = grown_to(&mut self.chunks, (*position - 1) / Self::CHUNK);
-        chunk.reserve_exact(Self::CHUNK - chunk.len());
+        if is_new {
+            chunk.reserve_exact(Self::CHUNK - chunk.len());
+            chunk.push(Cell::default());
+        }
         grown_to(chunk, (*position - 1) % Self::CHUNK)
     }
 }
 
 #[expect(clippy::indexing_slicing, reason = "the list has just been made long enough")]
+#[inline(always)]
 fn grown_to<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
     if items.len() <= index {
-        items.resize_with(index + 1, T::default);
+        grow(items, index + 1);
     }
     &mut items[index]
+}
+
+#[inline(never)]
+fn grow<T: Default>(items: &mut Vec<T>, length: usize) {
+    /// Enough for the keys of most runs.
+    const FIRST_CAPACITY: usize = 16;
+    if items.capacity() == 0 {
+        items.reserve(FIRST_CAPACITY.max(length));
+    }
+    items.resize_with(length, T::default);
 }

@@ -241,7 +241,7 @@ impl Compiler<'_> {
 impl Compiler<'_> {
     /// Makes the rule's names match model calls, retrievals and agent calls too.
     pub(crate) fn on_every_step(&mut self) -> &mut Self {
-        (self.every_step, self.context.needs.steps) = (true, true);
+        (self.every_step, self.dependencies.chooses_steps, self.context.needs.steps) = (true, true, true);
         self
     }
 

@@ -9,7 +9,7 @@ use crate::choose::{Target, patterns_of};
 use crate::condition::Condition;
 use crate::definitions::Test;
 use crate::outcomes::Sign;
-use crate::scope::{OF_A_RESULT, OF_A_RUN};
+use crate::scope::{OF_A_RESULT, OF_A_RUN, reads_ending};
 
 /// A condition's text, and where it stands.
 pub(super) struct Written<'a> {
@@ -132,7 +132,12 @@ impl Context {
     /// Narrows `targets` to what a `when` is true of.
     pub(super) fn tested(&mut self, targets: Vec<Target>, when: &Written<'_>) -> Result<Vec<Target>, Diagnostic> {
         let (number, condition) = (self.definitions.tests.len(), self.condition(when, &targets)?);
-        self.definitions.tests.push(Test { of: targets.clone(), condition, is_used: false });
+        self.definitions.tests.push(Test {
+            of: targets.clone(),
+            reads_ending: reads_ending(&condition),
+            condition,
+            is_used: false,
+        });
         Ok(targets.into_iter().map(|target| Target::Tested(Box::new(target), number)).collect())
     }
 

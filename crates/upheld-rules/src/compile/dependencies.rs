@@ -16,6 +16,7 @@ pub(super) struct Dependencies {
     pub(super) watched: NameSet,
     /// Those of them whose calls cannot break the rule.
     pub(super) harmless: NameSet,
+    pub(super) chooses_steps: bool,
     pub(super) listening: Listening,
     pub(super) spans_runs: bool,
     pub(super) reads: Reads,

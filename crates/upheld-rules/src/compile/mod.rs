@@ -21,6 +21,7 @@ pub use dependencies::Reads;
 use dependencies::{Dependencies, needs_of};
 pub use entries::RULE_KEYS;
 
+use crate::audience::Audiences;
 use crate::catalogue::Prevention;
 use crate::cells::Log;
 use crate::choose::{Target, patterns_of};
@@ -40,6 +41,7 @@ pub const SECTIONS: &[&str] = &["constants", "failed_when", "refused_when", "gro
 #[derive(Debug)]
 pub struct RuleSet {
     pub(crate) rules: Vec<Rule>,
+    pub(crate) audiences: Audiences,
     pub(crate) definitions: Definitions,
     pub(crate) near_names: NearNames,
     pub(crate) result_reads: ResultReads,
@@ -66,6 +68,7 @@ pub struct Rule {
     pub(crate) watched: NameSet,
     /// Those of them whose calls cannot break the rule.
     pub(crate) harmless: NameSet,
+    pub(crate) chooses_steps: bool,
     pub(crate) listening: Listening,
     /// Whether a violation can be seen before the call that commits it runs.
     pub is_preventable: bool,
@@ -217,6 +220,7 @@ impl Builder {
         vouchers.listed.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));
         let near_names = NearNames::new(mentioned, &vouchers, &self.rules);
         RuleSet {
+            audiences: Audiences::new(&self.rules),
             rules: self.rules,
             definitions,
             near_names,
@@ -238,7 +242,7 @@ impl Builder {
         self.context.named_lately.clear();
         let mut compiler = Compiler::new(&statement, source, &mut self.context);
         let monitor = (statement.kind().build)(&mut compiler)?;
-        let Dependencies { watched, harmless, listening, spans_runs, reads, .. } = compiler.finish();
+        let Dependencies { watched, harmless, chooses_steps, listening, spans_runs, reads, .. } = compiler.finish();
         self.context.vouchers.together.push(std::mem::take(&mut self.context.named_lately));
         let is_preventable = statement.kind().prevention != Prevention::Reports && monitor.can_prevent();
         let soft = statement.is_soft();
@@ -252,6 +256,7 @@ impl Builder {
             monitor,
             watched,
             harmless,
+            chooses_steps,
             listening,
             is_preventable,
             spans_runs,

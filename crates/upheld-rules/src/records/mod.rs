@@ -109,13 +109,23 @@ impl Resource {
             Ok(whole) => whole,
             Err(why) => return self.shelves.lose(self.key_in_args(act), act, &why, cells, listener),
         };
-        let records = match &self.part {
-            None => vec![&whole],
-            Some(path) => match path.all(&whole) {
-                Some(parts) => parts.into_iter().flat_map(Value::one_or_many).collect(),
-                None => return self.lacks(&whole, path, &Flaw::Missing, act, cells, listener),
-            },
-        };
+        match self.part.as_ref().map(|path| (path, path.all(&whole))) {
+            None => self.put_all([&whole], doubt, act, cells, listener),
+            Some((_, Some(parts))) => {
+                self.put_all(parts.into_iter().flat_map(Value::one_or_many), doubt, act, cells, listener);
+            }
+            Some((path, None)) => self.lacks(&whole, path, &Flaw::Missing, act, cells, listener),
+        }
+    }
+
+    fn put_all<'v>(
+        &self,
+        records: impl IntoIterator<Item = &'v Value>,
+        doubt: Option<Doubt>,
+        act: &Act<'_>,
+        cells: &mut dyn Cells,
+        listener: &mut Listener<'_>,
+    ) {
         for value in records {
             let key = match self.by.as_ref().map(|path| (path, key::usable(path, value))) {
                 None => &Value::Null,

@@ -135,6 +135,16 @@ impl Shelves {
                 None => entry.mark.doubt = Some(UNTIMED.into()),
             }
         }
+        // A record that no condition reads, and that never leaves, is of no use once it has been counted.
+        if self.reading > Reading::Never || self.keeps_newest || self.has_window() {
+            self.shelve(key, &entry, act, cells, listener);
+        }
+        let (value, doubt) = (&entry.value, entry.mark.doubt.as_ref());
+        self.tell(act, ChangeKind::Counted { value, doubt, sign: Sign::Added }, cells, listener);
+        self.tell(act, ChangeKind::Arrived { value, doubt }, cells, listener);
+    }
+
+    fn shelve(&self, key: &Value, entry: &Entry, act: &Act<'_>, cells: &mut dyn Cells, listener: &mut Listener<'_>) {
         let mut shelf = self.shelves.get(cells, key).unwrap_or_default();
         let doubt = entry.mark.doubt.as_ref();
         if self.keeps_newest && doubt.is_none() {
@@ -158,8 +168,6 @@ impl Shelves {
             (shelf.doubtful, shelf.doubt) = (shelf.doubtful + 1, doubt.cloned());
         }
         self.save(cells, key, shelf);
-        self.tell(act, ChangeKind::Counted { value: &entry.value, doubt, sign: Sign::Added }, cells, listener);
-        self.tell(act, ChangeKind::Arrived { value: &entry.value, doubt }, cells, listener);
     }
 
     /// Notes a record that cannot be known, though its key may be.
