@@ -12,7 +12,7 @@ use upheld_rules::{Kept, Reads, Rule, RuleResult, Ticket};
 use crate::book::Book;
 use crate::decide::Hearing;
 use crate::policy::storable;
-use crate::state::State;
+use crate::state::{State, vouched};
 use crate::{Action, Answer, Decision, Ending, Entry, GuardError, Ledger, Policy, Proposal, Spending, sha256};
 
 const RUN_ID_BYTES: usize = 512;
@@ -232,7 +232,8 @@ fn record(book: &mut Book<'_>, call: Ticket, ending: &Ending) -> Option<()> {
             result = kept.of(whole).map(storable).map_or(Payload::Unrecorded, Payload::Value);
         }
     }
-    book.write(Entry::OutcomeRecorded { call, outcome: ending.outcome, kept, result, result_text, sha256: digest });
+    let outcome = vouched(rules, ending.outcome, &ending.result);
+    book.write(Entry::OutcomeRecorded { call, outcome, kept, result, result_text, sha256: digest });
     Some(())
 }
 

@@ -1,7 +1,7 @@
 //! What the entries of one run add up to.
 
 use serde::{Deserialize, Serialize};
-use upheld_model::{Call, Message, Nanos, Number, Payload, Role, Run, Text, Turn};
+use upheld_model::{Call, Message, Nanos, Number, Outcome, Payload, Role, Run, Text, Turn};
 use upheld_rules::cells::Cells;
 use upheld_rules::{Kept, Preview, RuleSet, Session, Ticket};
 
@@ -69,6 +69,8 @@ impl State {
                     // Under another contract, too little may have been kept.
                     if *kept == Kept::Whole || kept.covers(&rules.kept_of_results(&call.tool)) {
                         (call.result, call.result_text) = (result.clone(), result_text.clone());
+                    } else {
+                        call.outcome = vouched(rules, *outcome, &call.result);
                     }
                 });
             }
@@ -142,6 +144,12 @@ impl State {
         self.session.set_turn(rules, cells, turn.as_ref().map(|turn| turn.id));
         self.turn = turn.map(|turn| (turn.clone(), turn.calls));
     }
+}
+
+/// A result that cannot be read may hide a failure that the contract looks for.
+pub(crate) fn vouched(rules: &RuleSet, outcome: Outcome, result: &Payload) -> Outcome {
+    let is_in_doubt = outcome == Outcome::Succeeded && result.value().is_none() && rules.looks_for_failures();
+    if is_in_doubt { Outcome::Returned } else { outcome }
 }
 
 impl Used {

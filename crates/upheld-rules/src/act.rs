@@ -88,10 +88,6 @@ impl<'a> Act<'a> {
     pub(crate) fn open_outcome(&self) -> Doubt {
         match self.outcome() {
             Outcome::Pending => format!("{self} has no recorded result").into(),
-            _ if self.call().is_some_and(|call| call.outcome == Outcome::Succeeded) => {
-                let lack = self.result().and_then(|_| self.args()).err().unwrap_or_default();
-                format!("{lack}, so `failed_when` or `refused_when` cannot tell how it ended").into()
-            }
             _ => format!(
                 "{self} returned, but nothing tells a failure from a success: set `failed_when` or `refused_when`"
             )

@@ -242,7 +242,7 @@ pub(crate) fn outcome_of(definitions: &Definitions, position: usize, call: &Call
     }
     let started = Started { order: 0, outcome: call.outcome };
     let act = Act { subject: Subject::Call(position, call), order: 0, time: call.started, started, answers: &[] };
-    definitions.outcomes.refine(call, &Setting::new(definitions, None).scope(&act, &Memory::default()))
+    definitions.outcomes.refine(call.outcome, &Setting::new(definitions, None).scope(&act, &Memory::default()))
 }
 
 pub(crate) fn result_on_run(rule: &Rule, findings: Findings) -> RuleResult {

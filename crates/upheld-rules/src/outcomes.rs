@@ -1,6 +1,6 @@
 //! A contract's `failed_when` and `refused_when`, which find the failures that hide in results.
 
-use upheld_model::{Call, Needs, Outcome};
+use upheld_model::Outcome;
 
 use crate::condition::{Condition, Scope};
 
@@ -8,8 +8,6 @@ use crate::condition::{Condition, Scope};
 pub(crate) struct Outcomes {
     pub(crate) failed: Option<Sign>,
     pub(crate) refused: Option<Sign>,
-    /// What was not asked of a reader is absent though it may have been recorded.
-    pub(crate) asked_for: Needs,
 }
 
 /// What shows that a call ended in some way.
@@ -27,9 +25,8 @@ impl Outcomes {
         })
     }
 
-    /// The outcome of `call`, which is the one in `scope`.
-    pub(crate) fn refine(&self, call: &Call, scope: &dyn Scope) -> Outcome {
-        let recorded = call.outcome;
+    /// The outcome of the call in `scope`, of which the source says `recorded`.
+    pub(crate) fn refine(&self, recorded: Outcome, scope: &dyn Scope) -> Outcome {
         if matches!(recorded, Outcome::Pending | Outcome::Refused) {
             return recorded;
         }
@@ -42,19 +39,7 @@ impl Outcomes {
                 None => {}
             }
         }
-        match recorded {
-            Outcome::Returned if is_judged && !has_erred => Outcome::Succeeded,
-            // The contract says that the source's word is not enough.
-            Outcome::Succeeded if has_erred && self.lacks_evidence(call) => Outcome::Returned,
-            _ => recorded,
-        }
-    }
-
-    fn lacks_evidence(&self, Call { tool, args, result, .. }: &Call) -> bool {
-        let reads = |name| self.conditions().any(|condition| condition.reads(name));
-        let Needs { args: with_args, results: with_results, .. } = &self.asked_for;
-        result.value().is_none() && with_results.contains(tool) && (reads("result") || reads("result_text"))
-            || args.value().is_none() && with_args.contains(tool) && reads("args")
+        if recorded == Outcome::Returned && is_judged && !has_erred { Outcome::Succeeded } else { recorded }
     }
 }
 

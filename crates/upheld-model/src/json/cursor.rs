@@ -244,7 +244,9 @@ impl<'a> Cursor<'a> {
     /// Skips the value that starts right here, and tells whether it is a string with no escape.
     #[inline(always)]
     fn pass_over(&mut self, depth: usize) -> Result<bool, JsonError> {
-        let Some([b'"', inside @ ..]) = self.text.as_bytes().get(self.offset..) else { return self.pass_over_other(depth).map(|()| false) };
+        let Some([b'"', inside @ ..]) = self.text.as_bytes().get(self.offset..) else {
+            return self.pass_over_other(depth).map(|()| false);
+        };
         let (plain, rest) = inside.split_at(strings::plain_length(inside));
         let is_plain = rest.first() == Some(&b'"');
         match if is_plain { Some(0) } else { strings::length(rest) } {

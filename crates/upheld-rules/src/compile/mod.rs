@@ -101,6 +101,11 @@ impl RuleSet {
         &self.needs
     }
 
+    /// Whether a result can show that its call failed, by `failed_when` or `refused_when`.
+    pub fn looks_for_failures(&self) -> bool {
+        self.definitions.outcomes.conditions().next().is_some()
+    }
+
     /// The tools that the contract spells out, other than in its `tools` section.
     pub fn named_tools(&self) -> &NameSet {
         &self.named
@@ -214,7 +219,6 @@ impl Builder {
             needs.absorb(needs_of(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns())));
             result_reads.add_condition(condition, self.rules.iter().flat_map(|rule| rule.watched.patterns()));
         }
-        definitions.outcomes.asked_for = needs.clone();
         let named = mentioned.clone();
         vouchers.together.extend(groups.values().map(|members| patterns_of(members).cloned().collect()));
         vouchers.listed.extend(toolbox.iter().flat_map(Toolbox::tools).map(|tool| NamePattern::new(&tool.name)));

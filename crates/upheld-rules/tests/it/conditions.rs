@@ -201,17 +201,11 @@ fn a_misspelt_path_of_records_is_no_empty_map() {
 }
 
 #[test]
-fn a_success_needs_the_evidence_that_the_contract_reads() {
-    for (sections, earlier, expected) in [
-        ("failed_when: result.late", "get {}", "not_evaluated"),
-        ("refused_when: result_text == 'no'", "get {}", "not_evaluated"),
-        ("refused_when: args.dry_run", "get -> {}", "not_evaluated"),
-        ("failed_when: result.late", "get -> {}", "pass"),
-        ("failed_when: tool == 'pay' && result.late", "get", "pass"),
-        ("failed_when: false", "get", "pass"),
-    ] {
-        let line = told(check_with(sections, r#"tool_requires("pay", prior="get")"#, &run(&[earlier, "pay {} -> {}"])));
-        assert!(line.starts_with(expected) && (expected == "pass" || line.contains("has no recorded")), "{line}");
+fn an_unrecorded_result_leaves_the_outcome_that_the_source_gave() {
+    for sections in ["failed_when: result.late", "refused_when: result_text == 'no'"] {
+        let line =
+            told(check_with(sections, r#"tool_requires("pay", prior="get")"#, &run(&["get {}", "pay {} -> {}"])));
+        assert!(line.starts_with("pass"), "{line}");
     }
 }
 

@@ -165,7 +165,9 @@ pub(super) fn tokens(span: &Span<'_>) -> Tokens {
     let mut count = |(name, value): (&str, Field<'_>)| {
         let slot = match name {
             "input_tokens" | "prompt_tokens" | "prompt" | "inputTokens" | "promptTokens" => &mut tokens.input,
-            "output_tokens" | "completion_tokens" | "completion" | "outputTokens" | "completionTokens" => &mut tokens.output,
+            "output_tokens" | "completion_tokens" | "completion" | "outputTokens" | "completionTokens" => {
+                &mut tokens.output
+            }
             _ => return,
         };
         *slot = value.count().and_then(|count| u32::try_from(count).ok()).max(*slot);
