@@ -13,9 +13,10 @@ const HOST_PREFIX: &str = "mcp__";
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct NamePattern {
     text: Text,
-    is_literal: bool,
     /// That of the text, which rules out most names without a comparison.
     length: usize,
+    /// Where the first and the last `*` are.
+    stars: Option<(usize, usize)>,
 }
 
 /// The names that any of several patterns match.
@@ -28,7 +29,7 @@ pub struct NameSet {
 
 impl NamePattern {
     pub fn new(text: &str) -> Self {
-        Self { text: text.into(), is_literal: !text.contains('*'), length: text.len() }
+        Self { text: text.into(), length: text.len(), stars: text.find('*').zip(text.rfind('*')) }
     }
 
     pub fn as_str(&self) -> &str {
@@ -36,7 +37,7 @@ impl NamePattern {
     }
 
     pub fn is_literal(&self) -> bool {
-        self.is_literal
+        self.stars.is_none()
     }
 
     #[inline(always)]
@@ -66,16 +67,17 @@ impl NamePattern {
 
     #[inline(always)]
     fn matches_whole(&self, name: &str) -> bool {
-        match self.is_literal {
-            true => self.length == name.len() && self.text == name,
-            false => self.length == "*".len() || self.matches_with_stars(name).is_some(),
+        match self.stars {
+            None => self.length == name.len() && self.text == name,
+            Some((first, last)) => self.length == "*".len() || self.matches_with_stars(name, first, last).is_some(),
         }
     }
 
-    fn matches_with_stars(&self, name: &str) -> Option<&Self> {
-        let mut pieces = self.text.split('*');
-        let middle = name.strip_prefix(pieces.next()?)?.strip_suffix(pieces.next_back()?)?;
-        pieces.try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1)).map(|_| self)
+    fn matches_with_stars(&self, name: &str, first: usize, last: usize) -> Option<&Self> {
+        let text = self.as_str();
+        let middle = name.strip_prefix(text.get(..first)?)?.strip_suffix(text.get(last + 1..)?)?;
+        let Some(between) = text.get(first + 1..last) else { return Some(self) };
+        between.split('*').try_fold(middle, |rest, piece| Some(rest.split_once(piece)?.1)).map(|_| self)
     }
 }
 
@@ -115,7 +117,7 @@ impl Extend<NamePattern> for NameSet {
     fn extend<I: IntoIterator<Item = NamePattern>>(&mut self, patterns: I) {
         for pattern in patterns {
             if self.texts.insert(pattern.text.clone()) {
-                self.starred.extend((!pattern.is_literal).then(|| pattern.clone()));
+                self.starred.extend((!pattern.is_literal()).then(|| pattern.clone()));
                 self.patterns.push(pattern);
             }
         }

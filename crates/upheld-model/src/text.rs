@@ -15,7 +15,8 @@ pub fn is_unprintable(character: char) -> bool {
 
 /// The whole text, with unprintable characters written as escapes.
 pub fn escaped(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unprintable) {
+    let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable_ascii || !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
     let mut written = String::with_capacity(text.len());
@@ -31,7 +32,8 @@ pub fn escaped(text: &str) -> Cow<'_, str> {
 
 /// At most `width` characters of a text, escaped, with `…` where it was cut.
 pub fn clipped(text: &str, width: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(width).and_then(|(end, _)| text.get(..end)) {
+    let end = (text.len() > width).then(|| text.char_indices().nth(width)).flatten();
+    match end.and_then(|(end, _)| text.get(..end)) {
         Some(start) => Cow::Owned(format!("{}…", escaped(start))),
         None => escaped(text),
     }

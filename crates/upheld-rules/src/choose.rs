@@ -78,8 +78,13 @@ pub(crate) enum Target {
 
 impl Target {
     /// The tool or the messages, without the tests.
+    #[inline]
     pub(crate) fn plain(&self) -> &Self {
-        if let Self::Tested(inner, _) = self { inner.plain() } else { self }
+        let mut target = self;
+        while let Self::Tested(inner, _) = target {
+            target = inner;
+        }
+        target
     }
 
     pub(crate) fn tests(&self) -> Vec<usize> {
@@ -163,7 +168,11 @@ impl Selector {
         named.fold(Answer::No, |answer, target| answer.or(|| target.passes(act.answers)))
     }
 
+    #[inline]
     fn narrowed(&self, answer: Answer, act: &Act<'_>) -> Answer {
+        if matches!(answer, Answer::No) {
+            return answer;
+        }
         let answer = answer.and(|| self.is_by_agent(act));
         self.endings.iter().fold(answer, |answer, ending| answer.and(|| ending.fits(act)))
     }

@@ -128,7 +128,7 @@ impl<'a> Cursor<'a> {
         self.peek();
         match self.plain_string_after("\"") {
             Some(text) => Ok(text.into()),
-            None => self.string_by_parser(),
+            None => self.escaped_string(),
         }
     }
 
@@ -291,6 +291,15 @@ impl<'a> Cursor<'a> {
         self.by_parser(|parser| {
             Ok(if opener == b'{' { parser.next_object() } else { parser.next_key() }?.map(str::to_owned))
         })
+    }
+
+    fn escaped_string(&mut self) -> Result<Cow<'a, str>, JsonError> {
+        let inside = self.rest().strip_prefix('"').and_then(|rest| rest.get(..strings::length(rest.as_bytes())?));
+        let Some((inside, text)) = inside.zip(inside.and_then(strings::decoded)) else {
+            return self.string_by_parser();
+        };
+        self.advance(inside.len() + 2);
+        Ok(text.into())
     }
 
     pub(super) fn string_by_parser(&mut self) -> Result<Cow<'a, str>, JsonError> {

@@ -46,7 +46,7 @@ pub(super) fn length(inside: &[u8]) -> Option<usize> {
     }
 }
 
-/// The text of a valid string without its quotes. `None` leaves it to the parser: it has a `\u` escape.
+/// The text of a valid string without its quotes. `None` leaves it to the parser: it has a surrogate.
 pub(super) fn decoded(inside: &str) -> Option<String> {
     let inside = inside.as_bytes();
     let mut text = vec![0; inside.len() + SHORT];
@@ -61,8 +61,11 @@ pub(super) fn decoded(inside: &str) -> Option<String> {
             if short.is_none() || before > SHORT {
                 to.get_mut(..before)?.copy_from_slice(from.get(..before)?);
             }
-            *to.get_mut(before)? = unescaped(*inside.get(at)?)?;
-            (read, written) = (at.wrapping_add(1), written.wrapping_add(before).wrapping_add(1));
+            let (escape, character) = match unescaped(*inside.get(at)?) {
+                Some(byte) => to.get_mut(before).map(|slot| *slot = byte).map(|()| (1, 1))?,
+                None => ("u0000".len(), numbered(inside.get(at..)?)?.encode_utf8(to.get_mut(before..)?).len()),
+            };
+            (read, written) = (at.wrapping_add(escape), written.wrapping_add(before).wrapping_add(character));
         }
     }
     text.truncate(written);
@@ -143,11 +146,13 @@ fn unescaped(after_backslash: u8) -> Option<u8> {
     }
 }
 
+/// The character of a `\u` escape, unless it is a surrogate.
+fn numbered(after_backslash: &[u8]) -> Option<char> {
+    let digits = after_backslash.strip_prefix(b"u")?.first_chunk::<4>()?;
+    char::from_u32(digits.iter().try_fold(0, |code, digit| Some(code << 4 | char::from(*digit).to_digit(16)?))?)
+}
+
 #[inline]
 fn is_escape(after_backslash: &[u8]) -> bool {
-    match after_backslash {
-        [b'u', b'd' | b'D', ..] => false,
-        [b'u', digits @ ..] => digits.first_chunk::<4>().is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit)),
-        other => other.first().copied().and_then(unescaped).is_some(),
-    }
+    after_backslash.first().copied().and_then(unescaped).is_some() || numbered(after_backslash).is_some()
 }

@@ -126,15 +126,34 @@ fn only_a_whole_object_or_array_in_a_string_is_parsed() {
 }
 
 #[test]
-fn a_string_is_passed_over_as_serde_json_reads_it() {
-    let pieces = ["a", "\\\\", "\\\"", "\\n", "\\u00e9", "\\u00", "\\x", "\\", "\"", "é", "\n", "\\ud83d\\ude00"];
+fn a_string_is_passed_over_and_decoded_as_serde_json_reads_it() {
+    let pieces = [
+        "a",
+        "\\\\",
+        "\\\"",
+        "\\n",
+        "\\u00e9",
+        "\\u00",
+        "\\x",
+        "\\",
+        "\"",
+        "é",
+        "\n",
+        "\\ud83d\\ude00",
+        "\\ud7ff",
+        "a stretch with no escape",
+    ];
     let texts = proptest::collection::vec(prop_oneof![6 => 0..4_usize, 1 => 0..pieces.len()], 0..60);
     let mut runner = proptest::test_runner::TestRunner::deterministic();
     for _ in 0..5_000 {
         let picked = proptest::strategy::ValueTree::current(&texts.new_tree(&mut runner).unwrap());
         let text = format!("\"{}\", 1", picked.into_iter().map(|piece| pieces[piece]).collect::<String>());
         let mut peer = serde_json::Deserializer::from_str(&text).into_iter::<String>();
-        let expected = peer.next().unwrap().ok().map(|_| text.split_at(peer.byte_offset()).0);
-        assert_eq!(upheld_model::json::Cursor::new(&text).raw().ok().map(|raw| raw.text()), expected, "{text}");
+        let decoded = peer.next().unwrap().ok();
+        let raw = json::Cursor::new(&text).raw().ok();
+        let written = decoded.as_ref().map(|_| text.split_at(peer.byte_offset()).0);
+        assert_eq!(raw.map(|raw| raw.text()), written, "{text}");
+        assert_eq!(raw.and_then(|raw| raw.string()).as_deref(), decoded.as_deref(), "{text}");
+        assert_eq!(json::Cursor::new(&text).string().ok().as_deref(), decoded.as_deref(), "{text}");
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn conversation<'a>(holder: Node<'_, 'a>, script: &mut Script<'_, 'a>
 /// Says whether any item was a message. Beside one, an item that is none may hide a call.
 pub(super) fn list<'a>(items: Node<'_, 'a>, script: &mut Script<'_, 'a>) -> bool {
     let (mut found, mut has_strangers) = (false, false);
-    script.events.reserve(2 * items.items().size_hint().0);
+    script.events.reserve(2 * items.items().count());
     for own in items.items() {
         let is_read = item(own, script);
         found |= is_read;

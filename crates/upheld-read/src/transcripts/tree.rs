@@ -22,12 +22,12 @@ fn is_structure(key: &str) -> bool {
         | "payload" | "item" | "invocation" | "toolUseResult" | "observation" | "results" | "metrics" | "modelUsage")
 }
 
-/// The children of each value lie side by side.
+/// Each value is followed by all that lies inside it.
 #[derive(Default)]
 pub(crate) struct Tree<'a> {
     slots: Vec<Slot<'a>>,
-    /// The members of the objects that are still being read.
-    open: Vec<Slot<'a>>,
+    /// Of the outermost object.
+    key_bits: u64,
     repeated: OnceCell<Text>,
     /// A census inside a census would double the work at each level.
     is_for_census: bool,
@@ -36,23 +36,24 @@ pub(crate) struct Tree<'a> {
 struct Slot<'a> {
     key: Cow<'a, str>,
     raw: Raw<'a>,
-    children: (usize, usize),
+    /// How many slots lie inside it.
+    inside: usize,
+    /// The [`key_bit`] of each of its members.
     key_bits: u64,
 }
 
-#[inline]
+/// Enough for a line of a log or a short conversation, so that few trees are moved as they grow.
+const FIRST_SLOTS: usize = 512;
+
+#[inline(always)]
 fn key_bit(key: &str) -> u64 {
     1 << (key_hash(key) % 64)
-}
-
-fn key_bits(members: &[Slot<'_>]) -> u64 {
-    members.iter().fold(0, |bits, slot| bits | key_bit(&slot.key))
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'t, 'a> {
     tree: &'t Tree<'a>,
-    children: &'t [Slot<'a>],
+    inside: &'t [Slot<'a>],
     key_bits: u64,
     pub(super) raw: Raw<'a>,
 }
@@ -64,23 +65,27 @@ impl<'a> Tree<'a> {
 
     pub(crate) fn clear(&mut self) {
         self.slots.clear();
-        self.open.clear();
+        self.key_bits = 0;
     }
 
     /// Reads a member of the outermost object.
     pub(crate) fn member(&mut self, key: Cow<'a, str>, cursor: &mut Cursor<'a>) -> Result<(), JsonError> {
-        self.value(is_structure(&key), key, cursor, 0)
+        if self.slots.capacity() == 0 {
+            self.slots.reserve(FIRST_SLOTS);
+        }
+        self.key_bits |= key_bit(&key);
+        self.value(key, is_structure, cursor, 0)
     }
 
     /// The outermost object, whose text is `raw`.
     pub(crate) fn root(&self, raw: Raw<'a>) -> Node<'_, 'a> {
-        Node { tree: self, children: &self.open, key_bits: key_bits(&self.open), raw }
+        Node { tree: self, inside: &self.slots, key_bits: self.key_bits, raw }
     }
 
     /// Outlines a value that was left as a leaf.
     pub(super) fn of(raw: Raw<'a>) -> Result<Self, JsonError> {
         let mut tree = Self::default();
-        tree.children(&mut raw.cursor(), 0).map(|()| tree)
+        tree.children(&mut raw.cursor(), 0).map(|key_bits| Self { key_bits, ..tree })
     }
 
     /// Fails if a key that was looked up has two values, which leaves no way to tell which was meant.
@@ -89,66 +94,82 @@ impl<'a> Tree<'a> {
         self.repeated.get().map_or(Ok(()), error)
     }
 
+    #[cold]
+    fn note_repeated(&self, key: &str) {
+        self.repeated.get_or_init(|| key.into());
+    }
+
+    #[inline(always)]
     fn value(
         &mut self,
-        enter: bool,
         key: Cow<'a, str>,
+        is_entered: impl FnOnce(&str) -> bool,
         cursor: &mut Cursor<'a>,
         depth: usize,
     ) -> Result<(), JsonError> {
-        let first = if enter && matches!(cursor.kind()?, Kind::Array | Kind::Object) {
-            self.open.len()
-        } else {
-            return cursor.raw().map(|raw| self.open.push(Slot { key, raw, children: (0, 0), key_bits: 0 }));
-        };
-        let start = cursor.offset();
-        self.children(cursor, depth + 1)?;
-        let (from, key_bits) = (self.slots.len(), key_bits(self.open.get(first..).unwrap_or_default()));
-        self.slots.extend(self.open.drain(first..));
-        self.open.push(Slot { key, raw: cursor.raw_since(start), children: (from, self.slots.len()), key_bits });
+        if !matches!(cursor.kind()?, Kind::Array | Kind::Object) || !is_entered(&key) {
+            return cursor.raw().map(|raw| self.slots.push(Slot { key, raw, inside: 0, key_bits: 0 }));
+        }
+        let (position, start) = (self.slots.len(), cursor.offset());
+        self.slots.push(Slot { key, raw: cursor.raw_since(start), inside: 0, key_bits: 0 });
+        let key_bits = self.children(cursor, depth + 1)?;
+        if let Some([slot, inside @ ..]) = self.slots.get_mut(position..) {
+            (slot.raw, slot.inside, slot.key_bits) = (cursor.raw_since(start), inside.len(), key_bits);
+        }
         Ok(())
     }
 
-    fn children(&mut self, cursor: &mut Cursor<'a>, depth: usize) -> Result<(), JsonError> {
+    /// Gives their key bits.
+    fn children(&mut self, cursor: &mut Cursor<'a>, depth: usize) -> Result<u64, JsonError> {
+        let mut key_bits = 0;
         match cursor.kind()? {
-            _ if depth >= limits::NESTING => cursor.skip(),
+            _ if depth >= limits::NESTING => cursor.skip()?,
             Kind::Array => {
                 let mut census = Census::new(cursor);
                 cursor.array(|cursor| {
                     if !self.is_for_census {
                         census.add_item()?;
                     }
-                    self.value(true, Cow::Borrowed(""), cursor, depth)
-                })
+                    self.value(Cow::Borrowed(""), |_| true, cursor, depth)
+                })?;
             }
-            _ => cursor.object(|cursor, key| self.value(is_structure(&key), key, cursor, depth)),
+            _ => cursor.object(|cursor, key| {
+                key_bits |= key_bit(&key);
+                self.value(key, is_structure, cursor, depth)
+            })?,
         }
+        Ok(key_bits)
     }
 }
 
 impl<'t, 'a> Node<'t, 'a> {
-    #[inline]
-    fn child(self, slot: &Slot<'a>) -> Self {
-        let children = self.tree.slots.get(slot.children.0..slot.children.1).unwrap_or_default();
-        Self { tree: self.tree, children, key_bits: slot.key_bits, raw: slot.raw }
+    #[inline(always)]
+    fn children(self) -> impl Iterator<Item = (&'t Cow<'a, str>, Self)> {
+        let mut rest = self.inside;
+        std::iter::from_fn(move || {
+            let (slot, after) = rest.split_first()?;
+            let inside;
+            (inside, rest) = after.split_at_checked(slot.inside)?;
+            Some((&slot.key, Self { tree: self.tree, inside, key_bits: slot.key_bits, raw: slot.raw }))
+        })
     }
 
     pub(crate) fn members(self) -> impl Iterator<Item = (&'t Cow<'a, str>, Raw<'a>)> {
-        self.children.iter().map(|slot| (&slot.key, slot.raw))
+        self.children().map(|(key, value)| (key, value.raw))
     }
 
     /// The items of a list. Any other value has none.
+    #[inline]
     pub(super) fn items(self) -> impl Iterator<Item = Self> {
-        let items = if self.is_list() { self.children } else { &[] };
-        items.iter().map(move |slot| self.child(slot))
+        Self { inside: if self.is_list() { self.inside } else { &[] }, ..self }.children().map(|(_, item)| item)
     }
 
     pub(super) fn is_list(self) -> bool {
-        self.raw.text().starts_with('[')
+        self.raw.text().as_bytes().first() == Some(&b'[')
     }
 
     pub(super) fn is_object(self) -> bool {
-        self.raw.text().starts_with('{')
+        self.raw.text().as_bytes().first() == Some(&b'{')
     }
 
     /// The value under a key, even `null`.
@@ -157,14 +178,14 @@ impl<'t, 'a> Node<'t, 'a> {
         if self.key_bits & key_bit(key) == 0 { None } else { self.search(key) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn search(self, key: &str) -> Option<Self> {
-        let mut found = self.children.iter().filter(|slot| slot.key == key);
-        let slot = found.next()?;
+        let mut found = self.children().filter(|(own, _)| *own == key);
+        let (_, value) = found.next()?;
         if found.next().is_some() {
-            self.tree.repeated.get_or_init(|| key.into());
+            self.tree.note_repeated(key);
         }
-        Some(self.child(slot))
+        Some(value)
     }
 
     /// The value under a key, unless it is `null`.
@@ -173,15 +194,20 @@ impl<'t, 'a> Node<'t, 'a> {
         self.stated(key).filter(|value| value.raw.text() != "null")
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has(self, key: &str) -> bool {
         self.get(key).is_some()
     }
 
     /// The value under the first of some keys that has one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn any(self, keys: &[&str]) -> Option<Self> {
-        keys.iter().find_map(|key| self.get(key))
+        for key in keys {
+            if let found @ Some(_) = self.get(key) {
+                return found;
+            }
+        }
+        None
     }
 
     pub(super) fn list(self, key: &str) -> impl Iterator<Item = Self> {
@@ -189,13 +215,13 @@ impl<'t, 'a> Node<'t, 'a> {
     }
 
     /// The string under a key, or an empty one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(self, key: &str) -> Cow<'a, str> {
         self.get(key).and_then(|value| value.raw.string()).unwrap_or_default()
     }
 
     /// A name or id, which may be written as a number. An empty one is none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(self, keys: &[&str]) -> Option<Text> {
         let value = self.any(keys).filter(|value| !value.is_object() && !value.is_list())?.raw;
         Some(value.string().map_or_else(|| value.text().into(), Text::new)).filter(|name| !name.is_empty())

@@ -64,7 +64,7 @@ impl Concordance {
     }
 
     fn add_text(&self, cells: &mut dyn Cells, text: &str) {
-        let words: Vec<_> = words(text).collect();
+        let words = words(text);
         words.iter().filter_map(|word| number(word)).for_each(|number| self.add_term(cells, &number.into()));
         match words.as_slice() {
             [] => self.add_term(cells, &term(text)),
@@ -80,7 +80,7 @@ impl Concordance {
     }
 
     fn has_phrase(&self, cells: &mut dyn Cells, text: &str) -> bool {
-        let mut words = words(text).map(term);
+        let mut words = words(text).into_iter().map(term);
         let mut phrase = words.next().unwrap_or_else(|| term(text));
         for (length, word) in (1..).zip(words) {
             if !self.has(cells, &phrase) {

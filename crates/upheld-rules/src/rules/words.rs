@@ -6,13 +6,18 @@ use upheld_model::Number;
 ///
 /// What joins the parts of an id, a path, an address, an amount or a time stays inside its word, so `W1` is no word of
 /// `W1-B`, nor `5` of `-5`, `5.25` or `5,000`.
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    let chunks = text.split(is_separator).map(trimmed);
-    let pieces = chunks.flat_map(|chunk| {
+pub(super) fn words(text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for chunk in text.split(is_separator).map(trimmed).filter(|chunk| !chunk.is_empty()) {
+        if chunk.bytes().all(|byte| !matches!(byte, b',' | b':' | 0x80..)) {
+            words.push(chunk);
+            continue;
+        }
         let is_whole = is_grouped_number(chunk);
-        chunk.split(move |c| c == ',' && !is_whole)
-    });
-    pieces.flat_map(parts).map(trimmed).filter(|word| !word.is_empty())
+        let pieces = chunk.split(|c| c == ',' && !is_whole);
+        words.extend(pieces.flat_map(parts).map(trimmed).filter(|word| !word.is_empty()));
+    }
+    words
 }
 
 /// The number that a word spells, such as `-1,200.50`.
@@ -21,6 +26,7 @@ pub(super) fn number(word: &str) -> Option<Number> {
     is_numeral.then(|| word.replace(',', "").parse().ok())?
 }
 
+#[inline]
 fn is_separator(c: char) -> bool {
     let is_accent = ('\u{300}'..='\u{36f}').contains(&c);
     match c {

@@ -64,12 +64,14 @@ pub(crate) fn harvest(mut block: &[u8], harvester: &mut Harvester<'_>) -> Harves
 
 fn read(request: &[u8], harvester: &mut Harvester<'_>) -> Result<(), String> {
     let request = Request::decode(Bytes::copy_from_slice(request)).map_err(|error| error.to_string())?;
-    let mut span = messages::Span::default();
+    let (mut span, mut trace) = (messages::Span::default(), SpeltId::default());
     let scopes = request.resources.iter().flat_map(|resource| &resource.scopes);
     for record in scopes.flat_map(|scope| &scope.records) {
         span.clear();
         match span.merge(&**record) {
-            Ok(()) if !span.trace_id.is_empty() => harvester.add_span(&view_of_span(&span))?,
+            Ok(()) if !span.trace_id.is_empty() => {
+                harvester.add_span(&view_of_span(&span, trace.spell(&span.trace_id)))?
+            }
             // Field 1 is a span's trace id, and a log record's time.
             Err(error) if record.first() == Some(&FIRST_FIELD) => return Err(error.to_string()),
             _ => harvester.add_span(&view_of_log(&LogRecord::decode(&**record).map_err(|error| error.to_string())?))?,
@@ -78,10 +80,23 @@ fn read(request: &[u8], harvester: &mut Harvester<'_>) -> Result<(), String> {
     Ok(())
 }
 
-fn view_of_span(span: &messages::Span) -> Span<'_> {
+/// Neighbouring spans mostly share a trace, whose id is then spelt once.
+#[derive(Default)]
+struct SpeltId(Vec<u8>, String);
+
+impl SpeltId {
+    fn spell(&mut self, id: &[u8]) -> &str {
+        if self.0 != id {
+            *self = Self(id.to_vec(), hex::encode(id));
+        }
+        &self.1
+    }
+}
+
+fn view_of_span<'a>(span: &'a messages::Span, trace: &'a str) -> Span<'a> {
     let events = span.events.iter();
     Span {
-        trace: hex::encode(&span.trace_id).into(),
+        trace: trace.into(),
         id: SpanId::from_bytes(&span.span_id),
         parent: SpanId::from_bytes(&span.parent_span_id),
         name: span.name.as_str().into(),
