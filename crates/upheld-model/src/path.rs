@@ -40,6 +40,7 @@ impl Path {
     }
 
     /// The value at the end of a path that does not fan out.
+    #[inline]
     pub fn get<'v>(&self, root: &'v Value) -> Option<&'v Value> {
         self.segments.iter().try_fold(root, |value, segment| segment.get(value))
     }
@@ -57,9 +58,10 @@ impl Path {
 }
 
 impl Segment {
+    #[inline]
     fn get<'v>(&self, value: &'v Value) -> Option<&'v Value> {
         match (self, value) {
-            (Self::Key(key), Value::Map(map)) => map.get(key),
+            (Self::Key(key), Value::Map(map)) => map.get_text(key),
             (Self::Key(digits), Value::List(items)) => items.get(digits.parse::<usize>().ok()?),
             (Self::Index(index), Value::List(items)) => items.get(*index),
             _ => None,

@@ -151,6 +151,12 @@ impl Map {
         self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    /// Two short texts compare in a few steps, with no call.
+    #[inline]
+    pub(crate) fn get_text(&self, key: &Text) -> Option<&Value> {
+        self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+    }
+
     pub fn iter(&self) -> std::slice::Iter<'_, (Text, Value)> {
         self.0.iter()
     }

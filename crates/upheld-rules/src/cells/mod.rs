@@ -23,6 +23,10 @@ pub trait Cells: Send + Sync {
 
     /// The cell to change, which is the default at first.
     fn write(&mut self, address: Address<'_>) -> &mut Cell;
+
+    fn set(&mut self, address: Address<'_>, cell: Cell) {
+        *self.write(address) = cell;
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,12 +93,12 @@ impl<T: Stored> Slot<T> {
     }
 
     pub(crate) fn set_at(&self, cells: &mut dyn Cells, key: &Value, index: usize, content: T) {
-        *cells.write(self.address(key, index)) = content.into_cell();
+        cells.set(self.address(key, index), content.into_cell());
     }
 
     /// Empties a cell, so that a store can drop it.
     pub(crate) fn clear_at(&self, cells: &mut dyn Cells, key: &Value, index: usize) {
-        *cells.write(self.address(key, index)) = Cell::default();
+        cells.set(self.address(key, index), Cell::default());
     }
 
     /// Changes a cell, which starts as the default.

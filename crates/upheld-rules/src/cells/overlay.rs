@@ -17,6 +17,8 @@ pub(crate) struct Overlay<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Changes {
     all: Vec<Change>,
+    /// The [`slot_bit`] of each. Most cells that are sought have not been changed.
+    slots: u128,
     /// The positions of those past the scanned ones.
     index: HashMap<(usize, Value, usize), usize>,
 }
@@ -52,8 +54,11 @@ impl Changes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, Address { slot, key, index, .. }: Address<'_>) -> Option<usize> {
+        if self.slots & slot_bit(slot) == 0 {
+            return None;
+        }
         let is_there = |change: &Change| change.slot == slot && change.index == index && change.key == *key;
         let scanned = self.all.iter().take(SCANNED).position(is_there);
         if self.index.is_empty() {
@@ -63,6 +68,7 @@ impl Changes {
         }
     }
 
+    #[inline]
     fn add(&mut self, Address { slot, shared, key, index }: Address<'_>, cell: Cell) -> usize {
         let position = self.all.len();
         if position == 0 {
@@ -70,15 +76,27 @@ impl Changes {
         } else if position >= SCANNED {
             self.index.insert((slot, key.clone(), index), position);
         }
+        self.slots |= slot_bit(slot);
         self.all.push(Change { slot, shared, key: key.clone(), index, cell });
         position
     }
+}
+
+fn slot_bit(slot: usize) -> u128 {
+    1 << (slot % 128)
 }
 
 impl Cells for Overlay<'_> {
     fn read(&self, address: Address<'_>) -> Option<Cow<'_, Cell>> {
         let changed = self.changes.find(address).and_then(|position| self.changes.all.get(position));
         changed.map(|change| Cow::Borrowed(&change.cell)).or_else(|| self.base.read(address))
+    }
+
+    fn set(&mut self, address: Address<'_>, cell: Cell) {
+        match self.changes.find(address).and_then(|position| self.changes.all.get_mut(position)) {
+            Some(change) => change.cell = cell,
+            None => _ = self.changes.add(address, cell),
+        }
     }
 
     #[expect(clippy::indexing_slicing, reason = "the position has just been found or made")]

@@ -70,6 +70,8 @@ struct Source {
     name: Text,
     in_run: Option<usize>,
     holds_calls: bool,
+    /// Only a result can be passed over for lacking a field.
+    holds_results: bool,
 }
 
 struct Record<'a> {
@@ -209,7 +211,12 @@ impl Source {
     fn new(name: Text, compiler: &mut Compiler<'_>) -> Self {
         let resource = compiler.resource(&name);
         let in_run = resource.map(|resource| resource.shelves.resource());
-        Self { name, in_run, holds_calls: resource.is_some_and(Resource::holds_calls) }
+        Self {
+            name,
+            in_run,
+            holds_calls: resource.is_some_and(Resource::holds_calls),
+            holds_results: resource.is_some_and(|resource| resource.take == records::Take::Result),
+        }
     }
 
     fn in_world<'w>(&self, world: &'w World, scene: &mut Scene<'_>) -> Option<&'w [Value]> {
@@ -337,7 +344,9 @@ impl<E: Effect> Monitor for OnRecords<E> {
             }
             ChangeKind::PassedOver(path) => self.subject.pass_over(change.act, path, scene.cells),
             ChangeKind::Arrived { value, doubt } => {
-                self.subject.misfit.set(scene.cells, NO_KEY, Mark::default());
+                if self.subject.source.holds_results {
+                    self.subject.misfit.set(scene.cells, NO_KEY, Mark::default());
+                }
                 if let Some(record) = self.subject.choose(value, doubt, origin) {
                     self.judge(&record, scene);
                 }
