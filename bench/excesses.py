@@ -17,6 +17,7 @@ RULE = 'forbidden_tools(["delete_account"])'
 CHECK = ["check", "-r", RULE]
 CHECK_ARGUMENTS = ["check", "-r", 'tool_cardinality("a", per="x", at_most=1)']
 WORLD = ["check", "-r", 'unique("refunds", by="id")', "--world"]
+UPSTREAM = "<upstream>"
 CONTRACT = f"upheld: 1\nrules: ['{RULE}']\n"
 
 
@@ -26,7 +27,8 @@ class Case(NamedTuple):
     names: str
     args: list[str]
     files: dict[str, Content] = {}
-    stdin: Content | None = None
+    stdin: Content = tuple
+    request: Content | None = None
 
 
 def text(*parts: str | Content) -> Content:
@@ -228,18 +230,35 @@ def messages() -> Iterator[Case]:
     limit, names, proxy = "MESSAGE_BYTES", "limit of 64 MiB", ["proxy", "--"]
     yield on_stdin(limit, "from a client, just past", names, [*proxy, "cat"], times("a", 64 * MIB + 1), "\n")
     yield on_stdin(limit, "from a client, endless", names, [*proxy, "cat"], endless("a"))
-    yield on_stdin(limit, "from a server, endless", names, [*proxy, "cat", "/dev/zero"], "")
+    yield on_stdin(limit, "from a server, endless", names, [*proxy, "cat", "/dev/zero"])
     yield on_stdin(limit, "to `upheld mcp`, endless", names, ["mcp"], endless("a"))
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
     for what, count in (("just past", 201), ("100,000", 100_000)):
         run = {"name": "run_contract", "arguments": {"statements": [RULE] * count, "trace_path": "."}}
-        requests: list[dict[str, object]] = [
+        sent: list[dict[str, object]] = [
             {"id": 1, "method": "initialize", "params": hello},
             {"method": "notifications/initialized"},
             {"id": 2, "method": "tools/call", "params": run},
         ]
-        lines = (json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in requests)
+        lines = (json.dumps({"jsonrpc": "2.0", **request}) + "\n" for request in sent)
         yield on_stdin("MCP_STATEMENTS", what, "200 statements, the limit", ["mcp"], *lines)
 
 
-CASES = [case for some in (documents, contracts, conditions, values, calls, completions, messages) for case in some()]
+def requests() -> Iterator[Case]:
+    def post(limit: str, what: str, args: list[str], path: str, body: Content, encoding: str = "identity") -> Case:
+        def request() -> Chunks:
+            headers = f"content-type: application/json\r\ncontent-encoding: {encoding}\r\ntransfer-encoding: chunked"
+            yield f"POST {path} HTTP/1.1\r\nhost: localhost\r\n{headers}\r\n\r\n".encode()
+            yield from (b"%x\r\n%b\r\n" % (len(chunk), chunk) for chunk in itertools.chain(body(), [b""]))
+
+        names = "limit of 64 MiB" if limit == "MESSAGE_BYTES" else "limit of 65536 KiB"
+        return Case(limit, what, names, [*args, "-r", RULE, "--listen", "127.0.0.1:0"], request=request)
+
+    for what, body in (("just past", times(" ", 64 * MIB + 1)), ("endless", endless(" "))):
+        yield post("MESSAGE_BYTES", f"over HTTP, {what}", ["proxy", "--url", UPSTREAM], "/", body)
+        yield post("EXPORT_BYTES", what, ["watch"], "/v1/traces", body)
+    yield post("EXPORT_BYTES", "gzip bomb", ["watch"], "/v1/traces", gzip_bomb("{"), "gzip")
+
+
+KINDS = (documents, contracts, conditions, values, calls, completions, messages, requests)
+CASES = [case for kind in KINDS for case in kind()]
