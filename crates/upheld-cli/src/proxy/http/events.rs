@@ -6,6 +6,8 @@ use std::task::{Context, Poll, ready};
 use axum::body::{Body, HttpBody};
 use tokio::sync::mpsc;
 
+const MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Cuts a stream into events, wherever its chunks end.
 #[derive(Default)]
 pub(crate) struct Splitter {
@@ -57,15 +59,16 @@ impl Splitter {
     fn end_line(&mut self) -> Option<Event> {
         let whole = std::mem::take(&mut self.line);
         let is_first = !std::mem::replace(&mut self.has_begun, true);
-        let line = whole.strip_prefix("\u{feff}".as_bytes()).filter(|_| is_first).unwrap_or(&whole);
+        let line = whole.strip_prefix(MARK).filter(|_| is_first).unwrap_or(&whole);
         // A comment keeps the connection alive, and need not be followed by an empty line.
         let is_whole = line.is_empty() || line.starts_with(b":") && self.event == Event::default();
-        match (line.strip_prefix(b"data:"), &mut self.event.data) {
+        match (line.strip_prefix(b"data:").or((line == b"data").then_some(b"")), &mut self.event.data) {
             (Some(value), data) => {
                 data.iter_mut().for_each(|data| data.push(b'\n'));
                 data.get_or_insert_default().extend_from_slice(value.strip_prefix(b" ").unwrap_or(value));
             }
-            _ if line.is_empty() => {}
+            // A client drops a mark that starts its stream, and might then find data that we did not.
+            _ if line.is_empty() || line.starts_with(MARK) => {}
             _ => {
                 self.has_ids |= line.starts_with(b"id:");
                 self.event.other_lines.extend_from_slice(line);
@@ -116,6 +119,18 @@ mod tests {
             let written: Vec<u8> = events.flat_map(Event::written).collect();
             assert_eq!(written, b"id: 7\ndata: {\ndata: \"a\":1}\n\n: ping\n\nevent: message\ndata: 2\n\n");
             assert!(splitter.has_ids);
+        }
+    }
+
+    #[test]
+    fn a_client_finds_no_data_that_the_guard_did_not() {
+        for (stream, data, written) in [
+            ("data: 1\ndata\ndata: 2\n\n", Some("1\n\n2"), "data: 1\ndata: \ndata: 2\n\n"),
+            ("\u{feff}\u{feff}data: 1\n\n", None, "\n"),
+        ] {
+            let event = Splitter::default().feed(stream.as_bytes()).remove(0);
+            assert_eq!(event.data.as_deref(), data.map(str::as_bytes));
+            assert_eq!(event.written(), written.as_bytes());
         }
     }
 }
