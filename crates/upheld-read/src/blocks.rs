@@ -172,8 +172,9 @@ fn joints(bytes: &[u8], from: usize) -> impl DoubleEndedIterator<Item = usize> {
         .filter(move |start| bytes.get(..*start).is_some_and(follows_closer))
 }
 
-/// It has no early exit, so that the loop is vectorized.
 fn has_opening_line(bytes: &[u8]) -> bool {
+    let bytes = memchr::memchr(b'\n', bytes).and_then(|first| bytes.get(first..)).unwrap_or_default();
+    // No early exit, so that the loop is vectorized.
     let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
     pairs.fold(false, |any, (end, start)| any | (*end == b'\n') & ((*start == b'{') | (*start == b'[')))
 }

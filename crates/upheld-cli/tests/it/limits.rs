@@ -23,6 +23,16 @@ fn many_cores_fit_under_a_memory_cap() {
 }
 
 #[test]
+fn documents_just_past_the_limit_are_refused_on_every_thread_and_lose_no_other() {
+    let folder = Folder::new().with("run.json", run(1, &[LOOKUP]));
+    let script = r#"printf '["' >a.json; truncate -s 256M a.json; echo '"]' | cat - run.json >>a.json
+        "$0" check -r "$1" a.json a.json a.json"#;
+    let finished = capped(&folder, script);
+    finished.exits(2).prints("1 passed");
+    assert_eq!(finished.stderr.matches("a.json:1: this document is larger than 256 MiB, the limit\n").count(), 3);
+}
+
+#[test]
 fn a_world_with_an_endless_line_is_refused() {
     let script = r#"ln -s /dev/zero a.jsonl; "$0" check -r 'unique("a", by="id")' --world a.jsonl"#;
     capped(&Folder::new(), script).exits(2).complains("a.jsonl:1: it is larger than 256 MiB, the limit");
