@@ -1,18 +1,21 @@
 """Write each target's seeds and one dictionary into a folder, and print the targets.
 
 They come from the examples, the docs, the benchmarks' samples and the texts in the source and its tests.
+Each run adds other variants of them.
 """
 
-import hashlib
+import contextlib
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from random import Random
 
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from samples import RECORDINGS, WRITERS, spans_of
+from variants import documents, places, variant
 
 ROOT = Path(__file__).resolve().parent.parent
 LITERAL = re.compile(r'r#"(.*?)"#|\'"\'|"((?:[^"\\]|\\.)*)"', re.DOTALL)
@@ -30,6 +33,7 @@ SYNTAX += [
     "&a ",
     "*a",
 ]
+VARIANTS = 4_000
 SPAN_FORMATS = ["otlp-json", "protobuf-json", "tempo", "console", "jaeger"]
 
 
@@ -40,6 +44,14 @@ def files(*patterns: str) -> list[bytes]:
 def literals(*patterns: str) -> list[bytes]:
     found = (match.groups("") for source in files(*patterns) for match in LITERAL.finditer(source.decode()))
     return [(raw or plain.replace("\\n", "\n").replace('\\"', '"')).encode() for raw, plain in found]
+
+
+def json_macros() -> Iterator[bytes]:
+    """Those that hold plain JSON."""
+    for source in files("crates/*/tests/**/*.rs"):
+        for rest in re.sub(r",(\s*[]}])", r"\1", source.decode()).split("json!(")[1:]:
+            with contextlib.suppress(ValueError):
+                yield json.dumps(json.JSONDecoder().raw_decode(rest)[0]).encode()
 
 
 def blocks(language: str) -> list[bytes]:
@@ -59,9 +71,18 @@ def recorded_exports() -> Iterator[dict[str, object]]:
                 yield {"resourceSpans": [{"scopeSpans": [{"spans": spans[start : start + count]}]}]}
 
 
+def shortened(sample: bytes) -> bytes:
+    root = documents(sample.decode()) or documents("[" + sample.decode().replace("}\n{", "},{") + "]")
+    for parent, key in reversed(places([root])):
+        if isinstance(parent[key], list) and len(parent[key]) > 12:
+            del parent[key][6:]
+    return b"\n".join(json.dumps(document).encode() for document in root)
+
+
 def seeds() -> dict[str, list[bytes]]:
     tests = literals("crates/*/tests/**/*.rs", "crates/**/tests.rs", "crates/*/src/**/tests/*.rs")
-    documents, yaml = having(rb"^[\[{]", tests) + blocks("json"), files("examples/**/*.yaml") + blocks("yaml")
+    tests += json_macros()
+    jsons, yaml = having(rb"^[\[{]", tests) + blocks("json"), files("examples/**/*.yaml") + blocks("yaml")
     lines = [line.strip(b" -").removeprefix(b"check: ") for text in yaml for line in text.splitlines()]
     sections = having(rb"^\w+: ", tests)
     exports = [json.dumps(export, separators=(",", ":")).encode() for export in recorded_exports()]
@@ -74,16 +95,20 @@ def seeds() -> dict[str, list[bytes]]:
     event = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": {}, "prompt": ""}
     events = having(rb"^\w+$", literals("crates/upheld-cli/src/hook/hosts/*.rs"))
     return {
-        "json": documents,
+        "json": jsons,
         "yaml": yaml + literals("crates/upheld-model/tests/it/yaml.rs"),
         "statement": having(rb'^\w+\(.*\)$|^\{"type"', tests + lines),
         "condition": literals("crates/upheld-rules/src/condition/tests/*.rs"),
         "contract": yaml + [b"upheld: 1\n" + section + b"\nrules: ['max_steps(9)']" for section in sections],
-        "spans": [WRITERS[name](0) for name in SPAN_FORMATS] + exports + files("examples/refund-desk/traces/*"),
+        "spans": [shortened(WRITERS[name](0)) for name in SPAN_FORMATS] * 10
+        + exports
+        + files("examples/refund-desk/traces/*"),
         # Hexadecimal ids pass for base64, and only come out longer.
         "protobuf": [ParseDict(json.loads(export), TracesData(), True).SerializeToString() for export in exports],
-        "transcripts": [WRITERS[name](0) for name in transcripts] + documents + files("examples/*/run*.json*"),
-        "world": files("examples/*/world.*") + having(rb"refunds|orders", documents + blocks("yaml")),
+        "transcripts": [shortened(WRITERS[name](0)) for name in transcripts] * 10
+        + jsons
+        + files("examples/*/run*.json*"),
+        "world": files("examples/*/world.*") + having(rb"refunds|orders", jsons + blocks("yaml")),
         "completion": files("examples/completion/*"),
         "signed": [b""],
         "aoc": files("examples/aoc/*.aoc.yaml") + having(rb"contract_version", tests + blocks("yaml")),
@@ -92,6 +117,13 @@ def seeds() -> dict[str, list[bytes]]:
         "events": having(rb"data:", literals("crates/upheld-cli/**/*.rs")),
         "relay": [talk.encode() for talk in [*talks, '{"id":1,"method":"tools/list"}\n' + answer]],
     }
+
+
+def variants(seeds: list[bytes]) -> list[bytes]:
+    """Longer seeds have more to change."""
+    rng, texts = Random(), [seed.decode() for seed in seeds if len(seed) < 12_000]
+    chosen = rng.choices(texts, [len(text) ** 0.5 for text in texts], k=2 * VARIANTS)
+    return [variant(seed, donor, rng).encode() for seed, donor in zip(chosen[::2], chosen[1::2], strict=True)]
 
 
 def dictionary() -> str:
@@ -103,8 +135,8 @@ def main() -> None:
     out = Path(sys.argv[1])
     for target, texts in seeds().items():
         (folder := out / target / "seeds").mkdir(parents=True, exist_ok=True)
-        for text in texts:
-            (folder / hashlib.sha256(text).hexdigest()[:16]).write_bytes(text)
+        for number, text in enumerate(texts + ([] if target in ("protobuf", "signed") else variants(texts))):
+            (folder / str(number)).write_bytes(text)
         print(target)
     (out / "dictionary").write_text(dictionary(), encoding="ascii")
 

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use upheld::Palette;
 use upheld::aoc::export::{self, Target};
 use upheld::aoc::{self, DocumentFile, Syntax, import};
+use upheld::model::json::parse;
 
 use crate::support::{assert_json, assert_printable, source};
 
@@ -16,7 +17,8 @@ pub(crate) fn document(text: &str) {
     };
     let (yaml, json) = (file.normalize(Syntax::Yaml).unwrap(), file.normalize(Syntax::Json).unwrap());
     assert_json(&json);
-    assert_eq!(aoc::normalize(&yaml, Syntax::Json).ok().as_ref(), Some(&json));
+    // YAML spells `1e3` as `1.0e+3`, so the values are compared.
+    assert_eq!(parse(&aoc::normalize(&yaml, Syntax::Json).unwrap()), parse(&json));
     assert_eq!(aoc::normalize(&json, Syntax::Yaml).ok().as_ref(), Some(&yaml));
     for target in Target::ALL {
         match export::export(&document, target, &export::Settings::default()) {
