@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("upheld", type=Path, help="a release build of the program, for Linux")
     parser.add_argument("only", nargs="*", help="run the cases whose limit or input holds one of these words")
     parser.add_argument("--threads", type=int, help="act as on a machine with this many cores")
-    args = parser.parse_args()
+    args = parser.parse_intermixed_args()
     cases = [case for case in CASES if any(word in f"{case.limit} {case.input}" for word in args.only or [""])]
     environment = {**os.environ, **({"RAYON_NUM_THREADS": str(args.threads)} if args.threads else {})}
     # The proxy must be given a server, though nothing gets that far.

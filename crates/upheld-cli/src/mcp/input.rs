@@ -1,4 +1,4 @@
-//! Standard input, which ends at a line past the limit. The protocol's library would hold a line of any length.
+//! Standard input, which ends at a line past the limit. The protocol's library would wait for the line's end.
 
 use std::io;
 use std::pin::Pin;

@@ -18,11 +18,12 @@ use rmcp::model::{
 };
 use rmcp::schemars::JsonSchema;
 use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use upheld::Remarks;
-use upheld::model::limits::MCP_LISTED;
+use upheld::model::limits::{MCP_LISTED, MESSAGE_BYTES};
 use upheld::model::text::{clipped, safe};
 
 const INSTRUCTIONS: &str = "Write and try contracts on what an AI agent did. Look at a run with show_trace, find a \
@@ -56,8 +57,9 @@ pub(crate) fn serve() -> io::Result<()> {
     ];
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     let was_too_long = Arc::<AtomicBool>::default();
+    let transport = AsyncRwTransport::new_server(input::Input::new(Arc::clone(&was_too_long)), tokio::io::stdout());
     let served = runtime.block_on(async {
-        match (Server { tools }).serve((input::Input::new(Arc::clone(&was_too_long)), tokio::io::stdout())).await {
+        match (Server { tools }).serve(transport.with_max_line_length(MESSAGE_BYTES)).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(format!("the client did not start MCP: {}", safe(&error.to_string())))),

@@ -50,6 +50,12 @@ fn an_endless_line_stops_the_mcp_server() {
 }
 
 #[test]
+fn the_mcp_server_takes_a_line_within_the_limit() {
+    let ping = format!("{{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"{}}}\n", " ".repeat(17 << 20));
+    finish(&mut Folder::new().command(&["mcp"]), ping.as_bytes()).prints(r#""result":{}"#);
+}
+
+#[test]
 fn the_proxy_refuses_a_line_before_it_ends_and_serves_the_next() {
     let folder = Folder::new();
     let mut proxy = folder.command(&["proxy", "-r", NO_DELETION, "--", "cat"]).spawn().unwrap();
