@@ -79,7 +79,9 @@ impl Reader<'_> {
         let mut open = Open::default();
         let steps = trace.only("steps")?.ok_or_else(|| invalid("a `sub_trace` has no `steps`".to_owned()))?;
         let (mut position, mut spent) = (0, Spent::default());
+        let mut census = super::Census::new(&steps.cursor());
         steps.cursor().array(|cursor| {
+            census.add_item()?;
             let in_step = |error| invalid(format!("in step {position}, {error}"));
             let (step, models) = (Members::read(cursor).map_err(in_step)?, self.models.len());
             self.step(&step, agent.as_ref(), &mut open).map_err(in_step)?;

@@ -54,9 +54,12 @@ fn has_more_calls(list: &str, most: usize) -> bool {
         cursor.object(|cursor, key| tree.member(key, cursor))?;
         let item = tree.root(cursor.raw_since(start));
         script.events.clear();
-        let is_read = messages::item(item, &mut script) || calls::call(item, false, &mut script);
-        // Anything else with calls in it is a step of a trajectory.
-        count += if is_read { calls_in(&script.events) } else { item.list("tool_calls").count() };
+        count += if messages::item(item, &mut script) || calls::call(item, false, &mut script) {
+            calls_in(&script.events)
+        } else {
+            // A step of an Attest trace is a call, and a step of a trajectory lists some.
+            usize::from(item.word("type") == "tool_call") + item.list("tool_calls").count()
+        };
         if count > most { Err(cursor.unexpected("")) } else { Ok(()) }
     });
     count > most
@@ -74,6 +77,7 @@ mod tests {
             format!(r#"{{"role": "assistant", "tool_calls": [{call}]}}, {{"role": "tool", "content": "ok"}}"#),
             r#"{"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "a", "input": {}}]}"#.into(),
             r#"{"type": "function_call", "call_id": "1", "name": "a", "arguments": "{}"}"#.into(),
+            r#"{"type": "tool_call", "name": "a"}"#.into(),
             r#"{"source": "agent", "tool_calls": [{"function_name": "a"}]}"#.into(),
         ] {
             let list = format!("[{item}, {item}, 7, {item}]");
