@@ -61,3 +61,15 @@ class Artifacts:
         shutil.copy(addon, dist / f"upheld.{platform}.node")
         shutil.copy(ROOT / "package.json", package)
         return package.parent.parent
+
+    @cached_property
+    def spark_python(self) -> Path:
+        """A Python that has PySpark, which is too large to install for every benchmark."""
+        if not shutil.which("java") or sys.version_info < (3, 11):
+            raise Skipped("Spark needs Java 17 and Python 3.11, or later")
+        tools = ROOT / "target/spark-venv/bin"
+        if not (tools / "pip").exists():
+            subprocess.run([sys.executable, "-m", "venv", tools.parent], check=True)
+        options = ["--quiet", "--disable-pip-version-check", "--no-compile", "--requirement"]
+        subprocess.run([tools / "pip", "install", *options, ROOT / "tests/spark/requirements.txt"], check=True)
+        return tools / "python"

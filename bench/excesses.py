@@ -258,6 +258,9 @@ def requests() -> Iterator[Case]:
         yield post("MESSAGE_BYTES", f"over HTTP, {what}", ["proxy", "--url", UPSTREAM], "/", body)
         yield post("EXPORT_BYTES", what, ["watch"], "/v1/traces", body)
     yield post("EXPORT_BYTES", "gzip bomb", ["watch"], "/v1/traces", gzip_bomb("{"), "gzip")
+    for what, count in (("just past", 131_072), ("60 MiB", 20 * MIB)):
+        spans = text('{"resourceSpans":[{"scopeSpans":[{"spans":[', times("{},", count), "{}]}]}]}")
+        yield post("EXPORT_SPANS", what, ["watch"], "/v1/traces", spans)._replace(names="limit of 131072 spans")
 
 
 KINDS = (documents, contracts, conditions, values, calls, completions, messages, requests)

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,6 +77,11 @@ def megabytes(path: Path) -> float:
 
 def statuses(jsonl: str) -> list[str]:
     return [json.loads(run)["status"] for run in jsonl.splitlines()]
+
+
+def needs_linux() -> None:
+    if sys.platform != "linux":
+        raise Skipped("it needs Linux")
 
 
 def postgres_url() -> str:

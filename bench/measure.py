@@ -39,15 +39,21 @@ def start_launcher() -> ProcessPoolExecutor:
     return launcher
 
 
+def reap(child: subprocess.Popen[bytes], start: float) -> Cost:
+    """Waits for a process to end."""
+    _, status, usage = os.wait4(child.pid, 0)
+    wall_s = time.perf_counter() - start
+    child.returncode = os.waitstatus_to_exitcode(status)
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, wall_s, peak_bytes / 1e6)
+
+
 def launch(command: list[str], folder: Path, env: dict[str, str]) -> tuple[int, Cost]:
     with open(folder / "in") as source, open(folder / "out", "w") as sink, open(folder / "err", "w") as errors:
         environment, start = {**os.environ, **env}, time.perf_counter()
         child = subprocess.Popen(command, stdin=source, stdout=sink, stderr=errors, env=environment)
-        _, status, usage = os.wait4(child.pid, 0)
-        wall_s = time.perf_counter() - start
-    child.returncode = os.waitstatus_to_exitcode(status)
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return child.returncode, Cost(usage.ru_utime + usage.ru_stime, wall_s, peak_bytes / 1e6)
+        cost = reap(child, start)
+    return child.returncode, cost
 
 
 def spawn(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import upheld
-from spark import CONTRACT, cluster, span, spans_of, verdicts_of_check, verdicts_of_rows, write_shuffled
+from lake import CONTRACT, cluster, span, spans_of, verdicts_of_check, verdicts_of_rows, write_shuffled
 
 ROOT = Path(__file__).resolve().parents[2]
 FRAMEWORKS = ROOT.parent / "shared/data/frameworks"

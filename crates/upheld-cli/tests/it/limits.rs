@@ -1,4 +1,4 @@
-//! Input past a limit is refused by name, even if it never ends. bench/limits.py times every such refusal.
+//! Input past a limit is refused by name, even if it never ends. `scripts/bench limits` times every such refusal.
 #![cfg(target_os = "linux")]
 
 use std::io::{BufRead, BufReader, Write};

@@ -1,19 +1,16 @@
-#!/usr/bin/env python3
-"""Check that Spark's verdicts equal those of `upheld check` on shuffled spans, and print one line of JSON.
+"""Shuffled spans, and a local cluster of two executors with one core each, for suite/spark.py and tests/spark.
 
-It needs `upheld[spark]` and Java, and starts a cluster of two executors with one core each on this machine.
+`lake.py RUNS FOLDER` requires that Spark's verdicts equal those of `upheld check`, and prints its figures as JSON.
 """
 
 # PySpark is too large to install for the type checker alone.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
-import argparse
 import json
 import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -132,19 +129,8 @@ def measure(runs: int, folder: Path) -> Json:
     statuses = table.to_table(["id", "run_status"]).group_by(["id", "run_status"]).aggregate([])["run_status"]
     if len(statuses) != runs:
         sys.exit(f"both found {len(statuses)} runs, and not {runs}")
-    return {
-        "runs": Counter(statuses.to_pylist()),
-        "equal_results": ours.total(),
-        "spans": spans,
-        "mb": round(sum(file.stat().st_size for file in traces.iterdir()) / 1e6),
-        "wall_s": round(seconds, 1),
-        "runs_per_s": round(runs / seconds),
-        "spans_per_s": round(spans / seconds),
-    }
+    return {"spans": spans, "results": ours.total(), "wall_s": seconds}
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("runs", nargs="?", type=int, default=100_000)
-    with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(measure(parser.parse_args().runs, Path(scratch))))
+    print(json.dumps(measure(int(sys.argv[1]), Path(sys.argv[2]))))
