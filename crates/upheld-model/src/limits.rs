@@ -15,6 +15,9 @@ pub const OPEN_QUESTIONS: usize = 1_024;
 /// Bytes in one request to the receiver, before or after decompression.
 pub const EXPORT_BYTES: usize = 64 << 20;
 
+/// Spans and log records in one request to the receiver.
+pub const EXPORT_SPANS: usize = 131_072;
+
 /// Connections that the receiver serves at once. Others wait.
 pub const CONNECTIONS: usize = 2_048;
 

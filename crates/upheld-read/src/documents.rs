@@ -53,7 +53,7 @@ pub(crate) fn harvest(bytes: &mut [u8], harvester: &mut Harvester<'_>) -> Harves
 pub(crate) fn harvest_text(text: &str, harvester: &mut Harvester<'_>) -> Harvest {
     let mut block = Cow::Borrowed(text);
     let mut next = 0;
-    while let Some(rest) = block.get(next..).map(skip_filler).filter(|rest| !rest.is_empty()) {
+    while let Some(rest) = block.get(next..).map(skip_filler).filter(|rest| !rest.is_empty() && harvester.room > 0) {
         let place = Place { block: &block, start: block.len() - rest.len(), kept: Cell::new(0) };
         let mut cursor = Cursor::new(rest);
         let before = harvester.mark();

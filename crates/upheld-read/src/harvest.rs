@@ -41,6 +41,8 @@ pub(crate) struct Harvester<'o> {
     pub(crate) options: &'o Options,
     pub(crate) source: Text,
     pub(crate) found: Harvest,
+    /// How many more spans, documents and damaged traces it takes. Reading stops at none, with the harvest incomplete.
+    pub(crate) room: usize,
     /// The finds before this one are those of earlier documents.
     document_start: usize,
     /// The id of the last span's trace, as it was spelled.
@@ -68,6 +70,7 @@ impl<'o> Harvester<'o> {
             seen: Seen::default(),
             source,
             found,
+            room: usize::MAX,
             document_start: 0,
             counted: (0, 1),
             line_end: 0,
@@ -78,6 +81,7 @@ impl<'o> Harvester<'o> {
     pub(crate) fn document<T, E>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, E>) -> Result<T, E> {
         let mark = self.mark();
         self.document_start = self.found.finds.len();
+        self.take_room();
         read(self).inspect_err(|_| self.roll_back(mark))
     }
 
@@ -93,11 +97,28 @@ impl<'o> Harvester<'o> {
 
     /// Notes that the traces which some broken JSON names may have lost spans.
     pub(crate) fn add_damage(&mut self, broken: &[u8], line: usize) {
-        self.found.finds.extend(otlp_json::traces_named_in(broken).map(|trace| Find::Damage { trace, line }));
+        self.add_damaged(otlp_json::traces_named_in(broken), line);
+    }
+
+    pub(crate) fn add_damaged(&mut self, traces: impl Iterator<Item = Text>, line: usize) {
+        for trace in traces {
+            if self.take_room() {
+                self.found.finds.push(Find::Damage { trace, line });
+            }
+        }
+    }
+
+    /// Whether there was any.
+    fn take_room(&mut self) -> bool {
+        self.room = self.room.saturating_sub(1);
+        self.room > 0
     }
 
     /// Fails with the reason if the span contradicts itself.
     pub(crate) fn add_span(&mut self, span: &Span<'_>) -> Result<(), String> {
+        if !self.take_room() {
+            return Err("there are too many spans".to_owned());
+        }
         let is_same_trace = self.found.finds.len() > self.document_start && self.last_trace == span.trace;
         if !is_same_trace {
             self.seen = Seen::default();
@@ -115,7 +136,9 @@ impl<'o> Harvester<'o> {
     }
 
     pub(crate) fn add_run(&mut self, recording: Recording) {
-        self.found.finds.push(Find::Run(Box::new(recording)));
+        if self.take_room() {
+            self.found.finds.push(Find::Run(Box::new(recording)));
+        }
     }
 
     /// The line of an offset in the block. It counts on from the offset that it was last asked for.

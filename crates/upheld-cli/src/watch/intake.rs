@@ -26,6 +26,7 @@ pub(super) enum Event {
 
 pub(super) struct Intake {
     judge: &'static Judge<'static>,
+    most_spans: usize,
     metrics: Arc<Metrics>,
     events: Sender<(Instant, Event)>,
     /// Events are sent under this lock, so that they are in order of time, and none is accepted after the drain's.
@@ -33,8 +34,13 @@ pub(super) struct Intake {
 }
 
 impl Intake {
-    pub(super) fn new(judge: &'static Judge<'static>, metrics: Arc<Metrics>, events: Sender<(Instant, Event)>) -> Self {
-        Self { judge, metrics, events, is_draining: Mutex::new(false) }
+    pub(super) fn new(
+        judge: &'static Judge<'static>,
+        most_spans: usize,
+        metrics: Arc<Metrics>,
+        events: Sender<(Instant, Event)>,
+    ) -> Self {
+        Self { judge, most_spans, metrics, events, is_draining: Mutex::new(false) }
     }
 
     pub(super) fn take(&self, message: &[u8], wire: Wire, mut share: Share) -> Result<Option<Rejected>, Refusal> {
@@ -42,7 +48,8 @@ impl Intake {
         if !share.grow(2 * message.len()) {
             return Err(Refusal::Overloaded);
         }
-        let Reduced { mut pieces, runs, errors } = self.judge.reducer().export(SOURCE, message, wire == Wire::Json);
+        let reduced = self.judge.reducer().export(SOURCE, message, wire == Wire::Json, self.most_spans);
+        let Reduced { mut pieces, runs, errors } = reduced.ok_or(Refusal::TooMany(self.most_spans))?;
         let nameless = pieces.extract_if(.., |piece| piece.trace() == SOURCE).last();
         share.set(pieces.iter().map(weight).sum());
         let spans = pieces.iter().map(Piece::spans).sum::<usize>();

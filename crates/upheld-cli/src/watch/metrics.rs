@@ -13,6 +13,7 @@ use prometheus_client::registry::{Metric, Registry};
 use upheld::{Rule, Status};
 
 use super::budget::Budget;
+use super::otlp::Refusal;
 use crate::proxy::{locked, say};
 
 /// By their numbers.
@@ -68,11 +69,16 @@ impl Metrics {
             })
         };
         let by_rule = rules.iter().map(|rule| tallies(&results, Some(rule)));
+        let requests: Counters = add(on, "requests", "Requests, by what became of them");
+        // An alert on a counter's increase misses the first request, unless the counter was there at zero.
+        for outcome in ["accepted", "ignored"].into_iter().chain(Refusal::OUTCOMES) {
+            requests.get_or_create_owned(&vec![("outcome", outcome.to_owned())]);
+        }
         let (complaints, unsaid) = sync_channel::<String>(16);
         std::thread::spawn(move || unsaid.iter().for_each(|complaint| say(&complaint)));
         Self {
             tallies: [tallies(&runs, None)].into_iter().chain(by_rule).collect(),
-            requests: add(on, "requests", "Requests, by what became of them"),
+            requests,
             spans: add(on, "spans", "Spans and log records that were accepted, retried ones included"),
             lines: add(on, "lines", "Lines of results that were written"),
             errors: add(on, "errors", "Faults in accepted traces that `upheld check` reports as errors"),

@@ -23,7 +23,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
-use upheld::model::limits::{CONNECTIONS, EXPORT_BYTES};
+use upheld::model::limits::{CONNECTIONS, EXPORT_BYTES, EXPORT_SPANS};
 use upheld::pieces::Judge;
 use upheld::{CheckError, Contract, GroupBy};
 
@@ -78,6 +78,11 @@ impl Settings {
         EXPORT_BYTES.min(self.memory / 8)
     }
 
+    /// While it is read, a span that is a trace of its own takes about a kilobyte, however little it says.
+    fn request_spans(&self) -> usize {
+        EXPORT_SPANS.min(self.memory / 4 / 1_024)
+    }
+
     /// A run takes several times the size of its pieces while it is judged.
     fn run_bytes(&self) -> usize {
         self.memory / 16
@@ -102,7 +107,7 @@ pub(crate) fn run(
     let ((events, inbox), (ending, ended)) = (mpsc::channel(), oneshot::channel());
     std::thread::spawn(move || ending.send(keep(&mut { store }, &inbox)));
 
-    let intake = Intake::new(judge, Arc::clone(&metrics), events);
+    let intake = Intake::new(judge, settings.request_spans(), Arc::clone(&metrics), events);
     let receiver = Arc::new(Receiver { token, request_bytes: settings.request_bytes(), budget, metrics, intake });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread().max_blocking_threads(cores).enable_all().build();
@@ -163,7 +168,7 @@ fn keep(store: &mut Store<'_, impl Write>, inbox: &mpsc::Receiver<(Instant, Even
             match event {
                 Event::Accepted(pieces, _share) => store.add(pieces, time - start)?,
                 Event::Drain => store.drain(time - start),
-                Event::Refused(pieces, _share) => store.refused(&pieces),
+                Event::Refused(pieces, _share) => store.refused(pieces, time - start)?,
                 Event::Close => return store.close(time - start),
             }
             if time >= tick {

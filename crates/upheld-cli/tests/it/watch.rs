@@ -139,6 +139,8 @@ fn each_kind_of_request_gets_the_answer_that_otlp_gives_it() {
     says(watch.ask("POST /v1/metrics", PROTOBUF, b"\x0a\x00"), 200, "content-length: 0");
     says(watch.post(&request([refund(0, "A")])), 200, r#""rejectedSpans":"1""#);
 
+    says(watch.ask(traces, PROTOBUF, b"\x48\x01\x0a\x00\x4a\x01x"), 200, "content-length: 0");
+
     says(watch.post("{"), 400, r#""code":3"#);
     says(watch.post(r#"{"trace_id": "t", "steps": [{"type": "tool_call", "name": "x"}]}"#), 400, "transcript");
     says(watch.ask(traces, PROTOBUF, b"\x0a\x05\x12"), 400, "\r\n\r\n\x08\x03\x12");
@@ -147,11 +149,34 @@ fn each_kind_of_request_gets_the_answer_that_otlp_gives_it() {
     says(watch.ask(traces, &format!("{JSON}content-length: 9000000000\r\n"), b""), 413, "limit of 1024 KiB");
     says(watch.ask(traces, "content-type: text/plain\r\n", b"{}"), 415, "Content-Type");
     says(watch.ask(traces, &format!("{JSON}content-encoding: br\r\n"), b"{}"), 415, "gzip");
+    says(watch.ask("POST /opentelemetry.proto.collector.trace.v1.TraceService/Export", JSON, b"{}"), 415, "gRPC");
     says(watch.ask("GET /v1/traces", "", b""), 405, "allow: POST");
     says(watch.ask("POST /", JSON, b"{}"), 404, "/v1/traces");
     says(watch.ask(traces, &format!("{JSON}origin: http://localhost\r\n"), b"{}"), 403, "web page");
     says(watch.ask("GET /metrics", "host: page.example\r\n", b""), 403, "localhost");
     says(watch.ask("GET /metrics", "", b""), 200, "upheld_requests_total{outcome=\"too_large\"} 2\n");
+    says(watch.ask("GET /metrics", "", b""), 200, "upheld_requests_total{outcome=\"overloaded\"} 0\n");
+    assert_eq!(watch.drained().len(), 1);
+}
+
+#[test]
+fn a_small_request_of_too_many_spans_or_faults_is_refused_whole() {
+    let watch = Watch::start(&Folder::new(), &["--quiet", "100ms", "--memory", "8M"]);
+    let with_empty_spans = |count| request([refund(1, "A")].into_iter().chain(vec![json!({}); count]));
+    let named: String = (1..3_000).map(|trace| format!(r#""traceId":"{trace}","#)).collect();
+    for body in [with_empty_spans(2_048), "{]\n".repeat(3_000), format!("{{{named}")] {
+        says(watch.post(&body), 413, "limit of 2048 spans");
+    }
+    let field = |tag: u8, content: &[u8]| {
+        let mut field = vec![tag];
+        prost::encode_length_delimiter(content.len(), &mut field).unwrap();
+        [&field, content].concat()
+    };
+    let of_empty_spans = |count| field(0x0a, &field(0x12, &b"\x12\x00".repeat(count)));
+    says(watch.ask("POST /v1/traces", PROTOBUF, &of_empty_spans(2_049)), 413, "limit of 2048 spans");
+    says(watch.ask("POST /v1/traces", PROTOBUF, &of_empty_spans(2_048)), 200, "");
+    says(watch.ask("GET /metrics", "", b""), 200, "upheld_spans_total 0\n");
+    says(watch.post(&with_empty_spans(2_047)), 200, "");
     assert_eq!(watch.drained().len(), 1);
 }
 

@@ -1,12 +1,15 @@
 //! What a receiver needs beyond a reader of files: it cannot tell from the end of its input that a trace is whole.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use prost::Message;
 use upheld_model::Nanos;
 
 use super::{Piece, Reduced, Reducer, Tie, remote, tie_of};
 use crate::Options;
+use crate::containers::otlp_protobuf;
 use crate::spans::Trace;
 
 /// What the spans of a trace show so far.
@@ -18,25 +21,47 @@ pub struct Outline {
     pub time: Range<Nanos>,
 }
 
+#[derive(Message)]
+struct Resources {
+    #[prost(bytes = "vec", repeated, tag = "1")]
+    each: Vec<Vec<u8>>,
+}
+
 impl Reducer<'_> {
     /// Reads one OTLP request, and notes for [`outline`] which parents are another service's.
-    pub fn export(&mut self, source: &str, request: &[u8], is_json: bool) -> Reduced {
+    ///
+    /// A span may take two bytes on the wire and hundreds in memory. So this gives up, with `None`, past about
+    /// `most_spans`. Each resource, and each fault, may count as one.
+    pub fn export(mut self, source: &str, request: &[u8], is_json: bool, most_spans: usize) -> Option<Reduced> {
         // Protobuf's JSON leaves out an empty list.
         if is_json && request.iter().filter(|byte| !byte.is_ascii_whitespace()).eq(b"{}") {
-            return Reduced::default();
+            return Some(Reduced::default());
         }
-        let (mut reduced, parents) = if is_json {
-            (self.json(source, request), remote::in_json(request))
-        } else {
-            (self.protobuf(source, request), remote::in_protobuf(request))
-        };
+        if !is_json && remote::parts_in_protobuf(request) > most_spans {
+            return None;
+        }
+        // The request itself takes one, and one must be left over to show that nothing went without.
+        self.harvester.room = most_spans.saturating_add(2);
+        let mut reduced = if is_json { self.json(source, request) } else { self.protobuf(source, &resources(request)) };
+        if self.harvester.room == 0 {
+            return None;
+        }
+        let parents = if is_json { remote::in_json(request) } else { remote::in_protobuf(request) };
         let mut by_trace: HashMap<_, Vec<_>> = HashMap::default();
         parents.into_iter().for_each(|(trace, parent)| by_trace.entry(trace).or_default().push(parent));
         for piece in &mut reduced.pieces {
             piece.remote_parents = by_trace.remove(&piece.trace).unwrap_or_default().into();
         }
-        reduced
+        Some(reduced)
     }
+}
+
+/// A request without the fields of a later OTLP, which a receiver must ignore and a file's framing cannot hold.
+fn resources(request: &[u8]) -> Cow<'_, [u8]> {
+    if otlp_protobuf::last_joint(request) == Some(request.len()) {
+        return request.into();
+    }
+    Resources::decode(request).map_or(request.into(), |known| known.encode_to_vec().into())
 }
 
 /// Give all the pieces of one trace.

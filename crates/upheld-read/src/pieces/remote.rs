@@ -50,6 +50,16 @@ pub(super) fn in_protobuf(request: &[u8]) -> Parents {
     parents
 }
 
+/// The number of its resources, its scopes or its spans, whichever is greatest.
+pub(super) fn parts_in_protobuf(request: &[u8]) -> usize {
+    let count = |depth| {
+        let mut parts = 0;
+        each_below(request, WAY_TO_SPANS.split_at(depth).0, &mut |_| parts += 1);
+        parts
+    };
+    (1..=WAY_TO_SPANS.len()).map(count).fold(0, usize::max)
+}
+
 fn each_below(mut message: &[u8], way: &[u32], visit: &mut impl FnMut(&[u8])) -> Option<()> {
     let Some((wanted, rest_of_way)) = way.split_first() else {
         visit(message);

@@ -3,16 +3,29 @@
 use std::convert::Infallible;
 
 use axum::body::{Body, Bytes};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use http_body_util::{BodyExt, Full};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use prost::Message;
 use serde_json::json;
-use tonic::Code;
 
 use super::{Signal, Wire};
 
 const RETRY_SECONDS: u8 = 1;
+const ESCAPED_IN_GRPC: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
+
+/// `google.rpc.Code`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Code {
+    InvalidArgument = 3,
+    PermissionDenied = 7,
+    ResourceExhausted = 8,
+    Unimplemented = 12,
+    Unavailable = 14,
+    Unauthenticated = 16,
+}
 
 /// Why a request was not accepted.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +42,8 @@ pub(in crate::watch) enum Refusal {
     Unsupported(&'static str),
     #[error("the request is larger than the limit of {} KiB, before or after decompression; export smaller batches", .0 >> 10)]
     TooLarge(usize),
+    #[error("the request has more than the limit of {0} spans; export smaller batches")]
+    TooMany(usize),
     #[error("{0}")]
     BadData(String),
     #[error("the receiver's memory is full; try again")]
@@ -88,15 +103,25 @@ struct Duration {
 }
 
 impl Refusal {
+    /// Every name that [`Refusal::outcome`] gives.
+    pub(in crate::watch) const OUTCOMES: [&str; 8] =
+        ["unauthorized", "forbidden", "unsupported", "too_large", "bad_data", "overloaded", "stopping", "unfinished"];
+
+    pub(super) fn outcome(&self) -> &'static str {
+        self.codes().0
+    }
+
     /// Its name in the metrics, and its codes. Exporters retry 503 and `UNAVAILABLE`, and none of the others.
-    pub(in crate::watch) fn codes(&self) -> (&'static str, StatusCode, Code) {
+    fn codes(&self) -> (&'static str, StatusCode, Code) {
         match self {
             Self::NoToken => ("unauthorized", StatusCode::UNAUTHORIZED, Code::Unauthenticated),
             Self::Forbidden(_) => ("forbidden", StatusCode::FORBIDDEN, Code::PermissionDenied),
             Self::NoSuchPath => ("unsupported", StatusCode::NOT_FOUND, Code::Unimplemented),
             Self::Method(_) => ("unsupported", StatusCode::METHOD_NOT_ALLOWED, Code::Unimplemented),
             Self::Unsupported(_) => ("unsupported", StatusCode::UNSUPPORTED_MEDIA_TYPE, Code::Unimplemented),
-            Self::TooLarge(_) => ("too_large", StatusCode::PAYLOAD_TOO_LARGE, Code::ResourceExhausted),
+            Self::TooLarge(_) | Self::TooMany(_) => {
+                ("too_large", StatusCode::PAYLOAD_TOO_LARGE, Code::ResourceExhausted)
+            }
             Self::BadData(_) => ("bad_data", StatusCode::BAD_REQUEST, Code::InvalidArgument),
             Self::Overloaded => ("overloaded", StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
             Self::Stopping => ("stopping", StatusCode::SERVICE_UNAVAILABLE, Code::Unavailable),
@@ -115,15 +140,22 @@ impl Refusal {
             Status { code: code as i32, message: message.clone(), details }.encode_to_vec()
         };
         let mut response = match wire {
-            Wire::Grpc => tonic::Status::with_details(code, message.as_str(), encoded().into()).into_http(),
+            Wire::Grpc => {
+                let trailers = [
+                    ("grpc-status", (code as i32).to_string()),
+                    ("grpc-message", utf8_percent_encode(&message, ESCAPED_IN_GRPC).to_string()),
+                    ("grpc-status-details-bin", BASE64_STANDARD_NO_PAD.encode(encoded())),
+                    ("grpc-accept-encoding", "gzip".to_owned()),
+                ];
+                // With no body, the headers stand for the trailers.
+                (trailers, with_body(StatusCode::OK, wire, Body::empty())).into_response()
+            }
             Wire::Protobuf => with_body(status, wire, encoded()),
             Wire::Json => with_body(status, wire, json!({"code": code as i32, "message": message}).to_string()),
         };
         let mut add = |name, value| response.headers_mut().insert(name, value);
         match (self, wire) {
-            (_, Wire::Grpc) => {
-                add(header::HeaderName::from_static("grpc-accept-encoding"), HeaderValue::from_static("gzip"))
-            }
+            (_, Wire::Grpc) => None,
             (Self::NoToken, _) => add(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
             (Self::Method(method), _) => add(header::ALLOW, HeaderValue::from_static(method)),
             _ if is_retryable => add(header::RETRY_AFTER, u16::from(RETRY_SECONDS).into()),
@@ -145,7 +177,8 @@ pub(super) fn accepted(wire: Wire, signal: Signal, rejected: Option<Rejected>) -
         Wire::Grpc => {
             let message = Exported { partial_success: rejected }.encode_to_vec();
             let framed = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat();
-            let trailers = HeaderMap::from_iter([(tonic::Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
+            let trailers =
+                HeaderMap::from_iter([(HeaderName::from_static("grpc-status"), HeaderValue::from_static("0"))]);
             let body = Full::new(Bytes::from(framed)).with_trailers(async { Some(Ok::<_, Infallible>(trailers)) });
             with_body(StatusCode::OK, wire, Body::new(body))
         }

@@ -1,5 +1,5 @@
-//! A request's message, within its limit and the memory budget. Both protocols share this, since tonic's decoder
-//! would allocate outside the budget, and calls an oversized message `OUT_OF_RANGE`, which exporters retry.
+//! A request's message, within its limit and the memory budget. A gRPC library's decoder would allocate outside
+//! the budget, so both protocols share this.
 
 use std::io::Read;
 use std::time::Duration;

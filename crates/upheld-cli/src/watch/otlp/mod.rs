@@ -58,7 +58,7 @@ impl Receiver {
         };
         body::discard(body).await;
         answer.unwrap_or_else(|refusal| {
-            let (outcome, ..) = refusal.codes();
+            let outcome = refusal.outcome();
             self.metrics.count_request(outcome);
             self.metrics.complain(outcome, || format!("refused a request: {refusal}"));
             refusal.respond(wire.unwrap_or(Wire::Json))
@@ -91,12 +91,13 @@ impl Receiver {
     }
 
     async fn export(self: &Arc<Self>, head: &Parts, wire: Option<Wire>, body: &mut Body) -> Result<Response, Refusal> {
-        let signal = Signal::at(head.uri.path(), wire == Some(Wire::Grpc)).ok_or(Refusal::NoSuchPath)?;
+        let (signal, is_grpc) = Signal::at(head.uri.path()).ok_or(Refusal::NoSuchPath)?;
         if head.method != Method::POST {
             return Err(Refusal::Method("POST"));
         }
-        let types = "the Content-Type must be application/x-protobuf, application/json or application/grpc";
-        let wire = wire.ok_or(Refusal::Unsupported(types))?;
+        let types =
+            "the Content-Type must be application/x-protobuf or application/json, and for gRPC application/grpc";
+        let wire = wire.filter(|wire| (*wire == Wire::Grpc) == is_grpc).ok_or(Refusal::Unsupported(types))?;
         // One endpoint is often set for every signal, and a refusal would fill the exporter's log.
         if signal == Signal::Metrics {
             self.metrics.count_request("ignored");
@@ -132,12 +133,15 @@ impl Wire {
 }
 
 impl Signal {
-    fn at(path: &str, is_grpc: bool) -> Option<Self> {
-        let method = path.strip_prefix("/opentelemetry.proto.collector.").filter(|_| is_grpc);
-        match (method, Some(path).filter(|_| !is_grpc)) {
-            (Some("trace.v1.TraceService/Export"), _) | (_, Some("/v1/traces")) => Some(Self::Traces),
-            (Some("logs.v1.LogsService/Export"), _) | (_, Some("/v1/logs")) => Some(Self::Logs),
-            (Some("metrics.v1.MetricsService/Export"), _) | (_, Some("/v1/metrics")) => Some(Self::Metrics),
+    /// With whether the path is gRPC's.
+    fn at(path: &str) -> Option<(Self, bool)> {
+        match path {
+            "/v1/traces" => Some((Self::Traces, false)),
+            "/v1/logs" => Some((Self::Logs, false)),
+            "/v1/metrics" => Some((Self::Metrics, false)),
+            "/opentelemetry.proto.collector.trace.v1.TraceService/Export" => Some((Self::Traces, true)),
+            "/opentelemetry.proto.collector.logs.v1.LogsService/Export" => Some((Self::Logs, true)),
+            "/opentelemetry.proto.collector.metrics.v1.MetricsService/Export" => Some((Self::Metrics, true)),
             _ => None,
         }
     }

@@ -56,6 +56,8 @@ struct Trace {
     heard: Duration,
     /// Those that are not in the archive.
     pieces: Vec<Piece>,
+    /// Their weight.
+    bytes: usize,
     /// The number of the run under which the archive has its other pieces.
     run: Option<i64>,
     /// The keys of the runs that it may belong to.
@@ -109,8 +111,11 @@ impl<'c, W: Write> Store<'c, W> {
 
     fn add_piece(&mut self, piece: Piece, now: Duration) -> Result<()> {
         let key = self.key_of_trace(&piece);
-        let named = piece.conversations().iter().filter(|_| self.settings.group_by == GroupBy::Conversation);
-        let mut runs: Vec<Key> = named.map(|id| self.key("conversation", id)).collect();
+        // A trace that never goes quiet must not grow past what can be judged.
+        if self.open.get(&key).is_some_and(|trace| trace.bytes > self.settings.run_bytes()) {
+            self.spill(key, now)?;
+        }
+        let mut runs = self.keys_of_conversations(&piece);
         let trace = match self.open.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
@@ -130,7 +135,9 @@ impl<'c, W: Write> Store<'c, W> {
         for run in runs.into_iter().filter(|run| trace.awaited.insert(*run)) {
             *self.awaited.entry(run).or_default() += 1;
         }
-        self.piece_bytes += weight(&piece);
+        let bytes = weight(&piece);
+        self.piece_bytes += bytes;
+        trace.bytes += bytes;
         (trace.heard, trace.outline) = (now, None);
         trace.pieces.push(piece);
         Ok(())
@@ -203,7 +210,7 @@ impl<'c, W: Write> Store<'c, W> {
         }
     }
 
-    /// No piece is added after this. What is open gets the rest of its quiet time, to show that nothing more is sent.
+    /// No piece is accepted after this. What is open gets the rest of its quiet time, to show that nothing more is sent.
     pub(super) fn drain(&mut self, now: Duration) {
         let quiet = self.settings.quiet.min(LONGEST_DRAIN);
         self.settings = Settings { quiet, wait: quiet, ..self.settings };
@@ -211,13 +218,26 @@ impl<'c, W: Write> Store<'c, W> {
         self.timers.extend(self.open_keys().into_iter().map(|key| Reverse((now, Timer::Trace(key)))));
     }
 
-    /// Notes that a drain turned these away.
-    pub(super) fn refused(&mut self, pieces: &[Piece]) {
+    /// Cuts short the runs of the pieces that a drain turned away. A run that is all theirs is the next receiver's.
+    pub(super) fn refused(&mut self, pieces: Vec<Piece>, now: Duration) -> Result<()> {
         for piece in pieces {
-            if let Some(trace) = self.open.get_mut(&self.key_of_trace(piece)) {
-                trace.loss = Some(STOPPED);
+            if self.may_continue_a_run(&piece)? {
+                let key = self.key_of_trace(&piece);
+                self.add(vec![piece], now)?;
+                self.open.entry(key).and_modify(|trace| trace.loss = Some(STOPPED));
             }
         }
+        Ok(())
+    }
+
+    fn may_continue_a_run(&self, piece: &Piece) -> Result<bool> {
+        for key in self.keys_of_conversations(piece).into_iter().chain([self.key_of_trace(piece)]) {
+            let is_open = self.open.contains_key(&key) || self.awaited.contains_key(&key);
+            if is_open || matches!(self.archive.named(key)?, Known::Kept(_)) {
+                return Ok(true);
+            }
+        }
+        Ok(matches!(self.results.judge.tie([piece]), Tie::History(call) if call.continues.iter().any(Option::is_some)))
     }
 
     pub(super) fn is_drained(&self, now: Duration) -> bool {
@@ -261,6 +281,11 @@ impl<'c, W: Write> Store<'c, W> {
 
     fn key(&self, kind: &str, id: impl Hash) -> Key {
         self.hasher.hash_one((kind, id)).cast_signed()
+    }
+
+    fn keys_of_conversations(&self, piece: &Piece) -> Vec<Key> {
+        let named = piece.conversations().iter().filter(|_| self.settings.group_by == GroupBy::Conversation);
+        named.map(|id| self.key("conversation", id)).collect()
     }
 
     fn key_of_trace(&self, piece: &Piece) -> Key {

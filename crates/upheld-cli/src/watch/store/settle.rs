@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use upheld::pieces::{LoneCall, Outline, Piece, Tie};
 
-use super::{PAST_THE_HORIZON, Pending, Result, Store, Timer, weight};
+use super::{PAST_THE_HORIZON, Pending, Result, Store, Timer};
 use crate::watch::archive::{Key, Known, Run};
 
 impl<W: Write> Store<'_, W> {
@@ -30,7 +30,7 @@ impl<W: Write> Store<'_, W> {
         };
         trace.run = Some(run.number);
         let pieces = mem::take(&mut trace.pieces);
-        self.piece_bytes -= pieces.iter().map(weight).sum::<usize>();
+        self.piece_bytes -= mem::take(&mut trace.bytes);
         self.keep(&mut run, key, &pieces)?;
         self.archive.save(&run, now)
     }
@@ -50,7 +50,7 @@ impl<W: Write> Store<'_, W> {
         self.outline(key)?;
         let Some(mut trace) = self.open.remove(&key) else { return Ok(()) };
         let Some(outline) = trace.outline.take() else { return Ok(()) };
-        self.piece_bytes -= trace.pieces.iter().map(weight).sum::<usize>();
+        self.piece_bytes -= trace.bytes;
         trace.awaited.iter().for_each(|run| self.stop_awaiting(*run, now));
 
         let earlier = trace.run.map(|run| self.archive.run(run)).transpose()?.flatten();

@@ -83,11 +83,16 @@ fn brief(lines: &[Value]) -> Vec<String> {
 impl Bench {
     fn pieces(&self, spans: &[Value]) -> Vec<Piece> {
         let request = json!({"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}).to_string();
-        self.store.results.judge.reducer().export("test", request.as_bytes(), true).pieces
+        self.store.results.judge.reducer().export("test", request.as_bytes(), true, usize::MAX).unwrap().pieces
     }
 
     fn send(&mut self, spans: &[Value]) -> &mut Self {
         self.store.add(self.pieces(spans), self.now).unwrap();
+        self
+    }
+
+    fn refuse(&mut self, spans: &[Value]) -> &mut Self {
+        self.store.refused(self.pieces(spans), self.now).unwrap();
         self
     }
 
@@ -228,6 +233,12 @@ fn lone_model_calls_that_begin_alike_each_get_their_continuation_in_any_order() 
     };
     let opening = || json!([said("user", "hi")]);
     let sequel = |text| json!([said("user", "hi"), said("assistant", "hello"), said("user", text)]);
+    let mut stopping = bench();
+    stopping.send(&[call("a", 1, opening(), "hello")]).store.drain(Duration::ZERO);
+    stopping.refuse(&[call("b", 2, sequel("one"), "bye"), call("c", 3, opening(), "hey")]).gives(1.0, &[]);
+    stopping.store.close(stopping.now).unwrap();
+    stopping.cuts_short(0.0, "stopped");
+
     let mut bench = bench();
     bench.send(&[call("c", 3, sequel("one"), "bye")]).gives(0.4, &[]);
     bench.send(&[call("a", 1, opening(), "hello"), call("b", 2, opening(), "hello")]).gives(0.4, &[]);
@@ -276,10 +287,29 @@ fn a_drain_judges_what_stays_quiet_and_cuts_the_rest_short() {
         bench_with(|settings| (settings.quiet, settings.wait) = (Duration::from_secs(60), Duration::from_secs(60)));
     bench.send(&[root("a")]).gives(0.1, &[]).send(&[tool("b", 2, "lookup")]).gives(0.1, &[]).send(&[root("c")]);
     bench.store.drain(bench.now);
-    bench.store.refused(&bench.pieces(&[tool("c", 2, "delete")]));
+    bench.refuse(&[tool("c", 2, "delete")]);
     assert!(!bench.gives(5.0, &[]).store.is_drained(Duration::from_secs(5)));
     bench.gives(1.0, &["a pass", "b not_evaluated", "c not_evaluated"]);
     assert!(bench.store.is_drained(bench.now));
+}
+
+#[test]
+fn a_drain_cuts_short_each_run_that_a_refused_span_belongs_to_and_no_other() {
+    let mut bench = bench();
+    bench.send(&[root("judged")]).gives(1.0, &["judged pass"]);
+    bench.send(&[root_in("chat", "a")]).gives(0.1, &[]).store.drain(Duration::from_millis(1_100));
+    bench.gives(0.1, &[]).refuse(&[root_in("chat", "b"), tool("b", 2, "delete"), root_in("other", "c"), root("d")]);
+    bench.gives(0.1, &[]).refuse(&[tool("judged", 2, "delete")]);
+    bench.gives(2.0, &["chat not_evaluated", "judged not_evaluated for [0]"]);
+}
+
+#[test]
+fn one_trace_holds_no_more_memory_than_a_run_may() {
+    let mut bench = bench();
+    for id in 2..1_500 {
+        assert!(bench.send(&[tool("a", id, "lookup")]).budget.used() < 70 << 10);
+    }
+    bench.send(&[root("a")]).cuts_short(10.0, "limit of 64 KiB");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use prost::bytes::Bytes;
 pub(crate) use self::messages::Content;
 use self::messages::{AnyValue, KeyValue, LogRecord, Request};
 use crate::field::Field;
-use crate::harvest::{Find, Harvest, Harvester};
+use crate::harvest::{Harvest, Harvester};
 use crate::spans::{Attributes, Span, SpanEvent, SpanId};
 use crate::{InputFormat, ReadError};
 
@@ -47,7 +47,7 @@ pub(crate) fn last_joint(bytes: &[u8]) -> Option<usize> {
 }
 
 pub(crate) fn harvest(mut block: &[u8], harvester: &mut Harvester<'_>) -> Harvest {
-    while !block.is_empty() {
+    while !block.is_empty() && harvester.room > 0 {
         let request = frame(block).and_then(|frame| Some((block.get(frame.clone())?, block.get(frame.end..)?)));
         let (request, rest, read) = match request {
             Some((request, rest)) => (request, rest, harvester.document(|harvester| read(request, harvester))),
@@ -55,7 +55,7 @@ pub(crate) fn harvest(mut block: &[u8], harvester: &mut Harvester<'_>) -> Harves
         };
         if let Err(cause) = read {
             harvester.found.errors.push(ReadError::new(&harvester.source, format!("invalid {FORMAT}: {cause}")));
-            harvester.found.finds.extend(traces_named_in(request).map(|trace| Find::Damage { trace, line: 0 }));
+            harvester.add_damaged(traces_named_in(request), 0);
         }
         block = rest;
     }
