@@ -5,6 +5,7 @@
 
 mod live;
 mod remote;
+mod wire;
 
 use std::io::Read;
 use std::ops::Range;

@@ -173,7 +173,13 @@ fn a_small_request_of_too_many_spans_or_faults_is_refused_whole() {
         [&field, content].concat()
     };
     let of_empty_spans = |count| field(0x0a, &field(0x12, &b"\x12\x00".repeat(count)));
-    says(watch.ask("POST /v1/traces", PROTOBUF, &of_empty_spans(2_049)), 413, "limit of 2048 spans");
+    let of_span = |span: &[u8]| field(0x0a, &field(0x12, &field(0x12, span)));
+    let in_event = field(0x5a, &b"\x1a\x00".repeat(20_000));
+    for body in [of_empty_spans(2_049), field(0x0a, &b"\x12\x00".repeat(2_049)), of_span(&in_event)] {
+        says(watch.ask("POST /v1/traces", PROTOBUF, &body), 413, "limit of 2048 spans");
+    }
+    let long_name = field(0x2a, &b"Just a long text. ".repeat(40_000));
+    says(watch.ask("POST /v1/traces", PROTOBUF, &of_span(&[field(0x0a, &[0; 16]), long_name].concat())), 200, "");
     says(watch.ask("POST /v1/traces", PROTOBUF, &of_empty_spans(2_048)), 200, "");
     says(watch.ask("GET /metrics", "", b""), 200, "upheld_spans_total 0\n");
     says(watch.post(&with_empty_spans(2_047)), 200, "");

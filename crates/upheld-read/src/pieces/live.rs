@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use prost::Message;
 use upheld_model::Nanos;
 
-use super::{Piece, Reduced, Reducer, Tie, remote, tie_of};
+use super::{Piece, Reduced, Reducer, Tie, remote, tie_of, wire};
 use crate::Options;
 use crate::containers::otlp_protobuf;
 use crate::spans::Trace;
@@ -37,7 +37,7 @@ impl Reducer<'_> {
         if is_json && request.iter().filter(|byte| !byte.is_ascii_whitespace()).eq(b"{}") {
             return Some(Reduced::default());
         }
-        if !is_json && remote::parts_in_protobuf(request) > most_spans {
+        if !is_json && wire::is_crowded(request, most_spans) {
             return None;
         }
         // The request itself takes one, and one must be left over to show that nothing went without.

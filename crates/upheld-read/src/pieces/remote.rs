@@ -4,10 +4,10 @@
 
 use memchr::memmem;
 use prost::Message;
-use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 use upheld_model::Text;
 use upheld_model::json::{Cursor, JsonError};
 
+use super::wire::{WAY_TO_SPANS, each_below};
 use crate::spans::{SpanId, trace_id};
 
 /// `SpanFlags`: whether the exporter knows if the parent is remote, and whether it is.
@@ -16,8 +16,6 @@ const IS_REMOTE: u32 = 0x200;
 /// `SpanKind`: they answer another process, which is all that an exporter without those flags tells.
 const SERVER: i32 = 2;
 const CONSUMER: i32 = 5;
-/// From a request down to a span, by the numbers of the fields.
-const WAY_TO_SPANS: [u32; 3] = [1, 2, 2];
 
 /// Each with its trace.
 pub(super) type Parents = Vec<(Text, SpanId)>;
@@ -48,33 +46,6 @@ pub(super) fn in_protobuf(request: &[u8]) -> Parents {
         }
     });
     parents
-}
-
-/// The number of its resources, its scopes or its spans, whichever is greatest.
-pub(super) fn parts_in_protobuf(request: &[u8]) -> usize {
-    let count = |depth| {
-        let mut parts = 0;
-        each_below(request, WAY_TO_SPANS.split_at(depth).0, &mut |_| parts += 1);
-        parts
-    };
-    (1..=WAY_TO_SPANS.len()).map(count).fold(0, usize::max)
-}
-
-fn each_below(mut message: &[u8], way: &[u32], visit: &mut impl FnMut(&[u8])) -> Option<()> {
-    let Some((wanted, rest_of_way)) = way.split_first() else {
-        visit(message);
-        return Some(());
-    };
-    while !message.is_empty() {
-        match decode_key(&mut message).ok()? {
-            (field, WireType::LengthDelimited) if field == *wanted => {
-                let length = decode_varint(&mut message).ok()?.try_into().ok()?;
-                each_below(message.split_off(..length)?, rest_of_way, visit);
-            }
-            (field, wire_type) => skip_field(wire_type, field, &mut message, DecodeContext::default()).ok()?,
-        }
-    }
-    Some(())
 }
 
 pub(super) fn in_json(request: &[u8]) -> Parents {

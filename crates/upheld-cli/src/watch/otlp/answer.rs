@@ -42,7 +42,7 @@ pub(in crate::watch) enum Refusal {
     Unsupported(&'static str),
     #[error("the request is larger than the limit of {} KiB, before or after decompression; export smaller batches", .0 >> 10)]
     TooLarge(usize),
-    #[error("the request has more than the limit of {0} spans; export smaller batches")]
+    #[error("the request has more than the limit of {0} spans, or as much in other parts; export smaller batches")]
     TooMany(usize),
     #[error("{0}")]
     BadData(String),
