@@ -21,7 +21,7 @@ const SCHEMA: &str = "
     CREATE TABLE parts (run INTEGER, trace INTEGER, pieces BLOB);
     CREATE INDEX parts_by_run ON parts (run, trace);
     CREATE TABLE names (key INTEGER PRIMARY KEY, run INTEGER);
-    CREATE TABLE links (key INTEGER, is_free INTEGER, run INTEGER);
+    CREATE TABLE links (key INTEGER, is_free INTEGER, trace INTEGER, start INTEGER, run INTEGER);
     CREATE INDEX links_by_key ON links (key, is_free);
 ";
 /// About what a run's rows take, apart from its pieces.
@@ -103,17 +103,25 @@ impl Archive {
     }
 
     pub(super) fn named(&self, key: Key) -> Result<Known> {
-        self.known("SELECT run FROM names WHERE key = ?", key)
+        let number = self.number("SELECT run FROM names WHERE key = ?", [key])?;
+        number.map_or(Ok(Known::Never), |number| Ok(self.run(number)?.map_or(Known::Forgotten, Known::Kept)))
     }
 
-    pub(super) fn leave_link(&self, key: Key, run: &Run) -> Result<()> {
-        self.execute("INSERT INTO links VALUES (?, 1, ?)", [key, run.number])
+    /// Leads to whichever run `trace` then belongs to. `run` only tells its age.
+    pub(super) fn leave_link(&self, key: Key, trace: Key, start: i64, run: &Run) -> Result<()> {
+        self.execute("INSERT INTO links VALUES (?, 1, ?, ?, ?)", [key, trace, start, run.number])
     }
 
     /// As `Threads` has it in memory: runs that begin alike each get a continuation, and a further one is a retry.
     pub(super) fn take_link(&self, key: Key) -> Result<Known> {
         let newest = "SELECT rowid FROM links WHERE key = ? ORDER BY is_free DESC, rowid DESC LIMIT 1";
-        self.known(&format!("UPDATE links SET is_free = 0 WHERE rowid = ({newest}) RETURNING run"), key)
+        self.linked(&format!("UPDATE links SET is_free = 0 WHERE rowid = ({newest}) RETURNING trace"), [key])
+    }
+
+    /// Removes the link of the first call that began after `start`.
+    pub(super) fn take_later_link(&self, key: Key, start: i64) -> Result<Known> {
+        let first = "SELECT rowid FROM links WHERE key = ? AND start >= ? ORDER BY start LIMIT 1";
+        self.linked(&format!("DELETE FROM links WHERE rowid = ({first}) RETURNING trace"), [key, start])
     }
 
     pub(super) fn add(&mut self, run: &mut Run, trace: Key, pieces: &[Piece]) -> Result<()> {
@@ -165,9 +173,16 @@ impl Archive {
         ["names", "links"].iter().try_for_each(|table| self.execute(&format!("DELETE FROM {table} {old}"), stretch))
     }
 
-    fn known(&self, query: &str, key: Key) -> Result<Known> {
-        let number = self.database.prepare_cached(query)?.query_row([key], |row| row.get(0)).optional()?;
-        number.map_or(Ok(Known::Never), |number| Ok(self.run(number)?.map_or(Known::Forgotten, Known::Kept)))
+    fn linked(&self, query: &str, values: impl Params) -> Result<Known> {
+        Ok(match self.number(query, values)?.map(|trace| self.named(trace)).transpose()? {
+            // Late spans have shown that it was no lone call.
+            Some(Known::Kept(run)) if !run.is_history => Known::Never,
+            known => known.unwrap_or(Known::Never),
+        })
+    }
+
+    fn number(&self, query: &str, values: impl Params) -> Result<Option<i64>> {
+        Ok(self.database.prepare_cached(query)?.query_row(values, |row| row.get(0)).optional()?)
     }
 
     fn execute(&self, statement: &str, values: impl Params) -> Result<()> {

@@ -3,6 +3,7 @@
 //! Only all of a trace's spans can tell which run it belongs to. So a trace is *open* until it has gone quiet, and
 //! then [settles](settle) into a run, which is *pending* until no open trace may belong to it.
 
+mod history;
 mod settle;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::mem;
 use std::time::Duration;
 
-use upheld::pieces::{LoneCall, Outline, Piece, Tie};
+use upheld::pieces::{Outline, Piece, Tie};
 
 use super::{PAST_THE_HORIZON, Pending, Result, Store, Timer};
 use crate::watch::archive::{Key, Known, Run};
@@ -35,17 +35,6 @@ impl<W: Write> Store<'_, W> {
         self.archive.save(&run, now)
     }
 
-    /// Settles the quiet lone calls in the order that they began, since each may continue an earlier one.
-    pub(super) fn settle_lone_calls(&mut self, now: Duration) -> Result<()> {
-        while let Some((_, key)) = self.lone.pop_first() {
-            let outline = self.open.get(&key).and_then(|trace| trace.outline.as_ref());
-            if outline.is_some_and(|outline| matches!(outline.tie, Tie::History(_))) {
-                self.settle(key, now)?;
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn settle(&mut self, key: Key, now: Duration) -> Result<()> {
         self.outline(key)?;
         let Some(mut trace) = self.open.remove(&key) else { return Ok(()) };
@@ -59,9 +48,12 @@ impl<W: Write> Store<'_, W> {
             Tie::History(call) => self.run_of_history(call, key, earlier.as_ref())?,
             Tie::Alone | Tie::Idle => self.run_among(earlier.as_ref().filter(|run| run.key == key), key)?,
         };
-        if let Some(earlier) = earlier.filter(|earlier| earlier.number != run.number) {
+        if let Some(mut earlier) = earlier.filter(|earlier| earlier.number != run.number) {
             trace.pieces.extend(self.archive.pieces_of_trace(earlier.number, key)?);
-            self.take_over(&mut run, earlier, key, now)?;
+            self.take_over(&mut run, &mut earlier, key, now)?;
+        }
+        if let Tie::History(call) = &outline.tie {
+            self.adopt_sequel(&mut run, call, now)?;
         }
         run.loss = run.loss.or_else(|| trace.loss.map(str::to_owned));
         let is_first_part = run.bytes == 0;
@@ -98,7 +90,7 @@ impl<W: Write> Store<'_, W> {
         run.bytes > self.settings.run_bytes()
     }
 
-    fn keep(&mut self, run: &mut Run, trace: Key, pieces: &[Piece]) -> Result<()> {
+    pub(super) fn keep(&mut self, run: &mut Run, trace: Key, pieces: &[Piece]) -> Result<()> {
         self.archive.name(trace, run)?;
         if !self.is_full(run) && !pieces.is_empty() {
             self.archive.add(run, trace, pieces)?;
@@ -111,15 +103,15 @@ impl<W: Write> Store<'_, W> {
     }
 
     /// Late spans have shown that a trace belongs to `run`.
-    fn take_over(&mut self, run: &mut Run, mut earlier: Run, trace: Key, now: Duration) -> Result<()> {
-        self.archive.remove_trace(&mut earlier, trace)?;
+    pub(super) fn take_over(&mut self, run: &mut Run, earlier: &mut Run, trace: Key, now: Duration) -> Result<()> {
+        self.archive.remove_trace(earlier, trace)?;
         run.loss = run.loss.take().or_else(|| earlier.loss.clone());
         if earlier.bytes == 0 {
             run.written.append(&mut earlier.written);
         } else {
-            self.make_pending(&earlier, now, now);
+            self.make_pending(earlier, now, now);
         }
-        self.archive.save(&earlier, now)
+        self.archive.save(earlier, now)
     }
 
     fn run_of_conversation(&mut self, id: &str) -> Result<Run> {
@@ -129,19 +121,7 @@ impl<W: Write> Store<'_, W> {
         self.archive.name(key, &run).map(|()| run)
     }
 
-    fn run_of_history(&mut self, call: &LoneCall, trace: Key, earlier: Option<&Run>) -> Result<Run> {
-        let key = self.key("history", trace);
-        let links = call.continues.iter().flatten().map(|link| self.archive.take_link(self.key("link", link)));
-        let continued = { links }.find(|known| !matches!(known, Ok(Known::Never))).transpose()?;
-        let run = match continued {
-            Some(known) => self.run_known_as(known, key)?,
-            None => self.run_among(earlier.filter(|run| run.is_history), key)?,
-        };
-        call.leaves.iter().try_for_each(|link| self.archive.leave_link(self.key("link", link), &run))?;
-        Ok(Run { is_history: true, ..run })
-    }
-
-    fn run_known_as(&mut self, known: Known, key: Key) -> Result<Run> {
+    pub(super) fn run_known_as(&mut self, known: Known, key: Key) -> Result<Run> {
         Ok(match known {
             Known::Kept(run) => run,
             Known::Never => self.archive.begin_run(key)?,
@@ -149,7 +129,7 @@ impl<W: Write> Store<'_, W> {
         })
     }
 
-    fn run_among(&mut self, earlier: Option<&Run>, key: Key) -> Result<Run> {
+    pub(super) fn run_among(&mut self, earlier: Option<&Run>, key: Key) -> Result<Run> {
         earlier.cloned().map_or_else(|| self.archive.begin_run(key), Ok)
     }
 

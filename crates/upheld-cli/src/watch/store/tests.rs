@@ -247,6 +247,25 @@ fn lone_model_calls_that_begin_alike_each_get_their_continuation_in_any_order() 
 }
 
 #[test]
+fn lone_model_calls_that_come_late_in_any_order_end_as_one_run() {
+    let said = |role, text: &str| json!({"role": role, "parts": [{"type": "text", "content": text}]});
+    let turn = |number: i64| [said("user", &format!("question {number}")), said("assistant", &format!("{number}"))];
+    let call = |number: i64| {
+        let mut history: Vec<_> = (1..=number).flat_map(turn).collect();
+        let [output, input] = [json!([history.pop()]), json!(history)].map(|messages| messages.to_string());
+        let attributes = [("operation.name", "chat"), ("input.messages", &input), ("output.messages", &output)];
+        span(&format!("a{number}"), number, 0, &attributes)
+    };
+    for order in [[4, 3, 2, 1], [1, 3, 4, 2], [2, 3, 1, 4], [4, 2, 1, 3], [3, 1, 4, 2]] {
+        let mut bench = bench();
+        let lines: Vec<_> = order.iter().flat_map(|number| bench.send(&[call(*number)]).lines(5.0)).collect();
+        let superseded: Vec<_> = lines.iter().filter_map(|line| line["supersedes"].as_array()).flatten().collect();
+        let standing = lines.iter().filter(|line| !superseded.contains(&&line["index"]));
+        assert_eq!(standing.map(|line| &line["traces"]).collect::<Vec<_>>(), [4], "{order:?}");
+    }
+}
+
+#[test]
 fn a_trace_with_no_agent_step_gives_no_result_but_is_kept_for_late_ones() {
     let mut bench = bench();
     bench.send(&[span("a", 1, 0, &[])]).gives(5.0, &[]).shows(&["traces_left_out_total 1"]);
