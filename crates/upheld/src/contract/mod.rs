@@ -119,11 +119,6 @@ impl Contract {
         &self.snapshot
     }
 
-    /// Whether it has a `done` section, for a [`crate::done::Task`].
-    pub fn defines_done(&self) -> bool {
-        self.plan.is_some()
-    }
-
     pub(crate) fn plan(&self) -> Option<&Plan> {
         self.plan.as_ref()
     }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use bigdecimal::RoundingMode;
 use serde_json::{Value, json};
 use upheld_completion::{LARGEST_INTEGER, sha256_hex};
 use upheld_model::text::safe;
-use upheld_model::{Gap, Needs, Number, Run};
+use upheld_model::{Gap, Number, Run};
 use upheld_read::Source;
 use upheld_rules::{Rule, RuleResult, Status};
 
@@ -36,8 +35,7 @@ impl<'a> Trace<'a> {
         if sources.is_empty() {
             return Ok(Self { runs: Vec::new(), blind_spots: vec!["no trace was given".into()], notes: Vec::new() });
         }
-        static NEEDS: LazyLock<Needs> = LazyLock::new(Needs::everything);
-        let report = Check::new(contract).input(input).reading(&NEEDS).collect(sources)?;
+        let report = Check::new(contract).input(input).collect_evidence(sources)?;
         let (mut runs, remarks) = (report.runs, report.summary.remarks);
         if let Some(error) = remarks.errors.into_iter().next() {
             return Err(error.into());

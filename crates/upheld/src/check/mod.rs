@@ -1,20 +1,25 @@
 //! Holds the runs of some sources to a contract.
 
+mod run;
+mod stream;
+
 use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io::{self, Write};
 use std::sync::Arc;
 
 use upheld_model::text::counted;
-use upheld_model::{NameSet, Needs, Path, Run, World};
-use upheld_read::{Options, ReadError, Recording, RunParts, Source};
+use upheld_model::{NameSet, Needs, Run, World};
+use upheld_read::{Options, Recording, RunParts, Source};
 use upheld_rules::{Checker, Rule, RuleResult, Status};
 
-use crate::baseline::{Baseline, IN_BASELINE};
+pub use self::run::CheckedRun;
+use self::stream::{Score, Stream};
+use crate::baseline::Baseline;
 use crate::batches::in_order;
-use crate::input::{Loaded, unreadable_arguments};
+use crate::input::Loaded;
 use crate::report::{Collect, Explained, Html, Json, JsonLines, Junit, Sarif, Text};
-use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary, secrets};
+use crate::{Contract, Format, Input, Remarks, Renderer, Report, Summary};
 
 /// Up to this size, reading arguments that no rule needs takes no time that a person would notice.
 const SMALL_INPUT_BYTES: u64 = 4 << 20;
@@ -27,15 +32,14 @@ pub struct Check<'a> {
     input: Input<'a>,
     judges_every_rule: bool,
     baseline: Option<&'a Baseline>,
-    /// What the caller reads of each run, apart from the rules.
-    own_needs: Option<&'a Needs>,
+    redaction: Redaction,
 }
 
-/// A run, and what each rule made of it.
-pub struct CheckedRun<'a> {
-    pub recording: Recording,
-    rules: Arc<[&'a Rule]>,
-    results: Vec<RuleResult>,
+/// What loses the values under the contract's `redact`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Redaction {
+    ResultsAndRuns,
+    Results,
 }
 
 /// Why a check gave no report. Input that cannot be read is no such reason: see [`Remarks::errors`].
@@ -56,7 +60,7 @@ impl<'a> Check<'a> {
             input: Input::default(),
             judges_every_rule: false,
             baseline: None,
-            own_needs: None,
+            redaction: Redaction::ResultsAndRuns,
         }
     }
 
@@ -83,15 +87,21 @@ impl<'a> Check<'a> {
         Self { judges_every_rule: true, ..self }
     }
 
-    /// For a caller that wants the runs themselves, even under a contract with no rule.
-    pub(crate) fn reading(self, needs: &'a Needs) -> Self {
-        Self { own_needs: Some(needs), ..self }
-    }
-
     /// Keeps every run and result. [`Check::write`] and [`Check::render`] hold a batch at a time.
     pub fn collect(&self, sources: &[Source]) -> Result<Report<'a>, CheckError> {
         let mut collected = Collect::default();
         let summary = self.render(sources, &mut collected, &mut io::sink())?;
+        Ok(Report { runs: collected.runs, summary })
+    }
+
+    /// Like [`Check::collect`], for a caller that goes on to judge the runs itself. So they are read in full and keep
+    /// their secrets, and the contract may have no rule.
+    pub(crate) fn collect_evidence(&self, sources: &[Source]) -> Result<Report<'a>, CheckError> {
+        let Loaded { runs, background, options, remarks } =
+            self.input.read(sources, Needs::everything(), Some(self.contract));
+        let check = Self { redaction: Redaction::Results, ..*self };
+        let mut collected = Collect::default();
+        let summary = check.judge(runs, &background, &options, remarks, &mut collected, &mut io::sink())?;
         Ok(Report { runs: collected.runs, summary })
     }
 
@@ -118,7 +128,7 @@ impl<'a> Check<'a> {
         self.has_rules()?;
         if let (Some((name, world)), []) = (self.world, sources) {
             let checker = Checker::new(self.contract.rule_set(), Some(world));
-            return Ok(self.world_alone(name, &checker, &mut self.stream(renderer, out))?);
+            return Ok(self.world_alone(name, &checker, &mut Stream { check: self, renderer, out })?);
         }
         let Loaded { runs, background, options, remarks } =
             self.input.read(sources, self.needs(sources, renderer), Some(self.contract));
@@ -126,16 +136,11 @@ impl<'a> Check<'a> {
     }
 
     pub(crate) fn has_rules(&self) -> Result<(), CheckError> {
-        if self.contract.rules().is_empty() && self.own_needs.is_none() {
+        if self.contract.rules().is_empty() {
             let why = "the contract has no rule, so it would pass anything; its `done` section is for `upheld done`";
             return Err(CheckError::Refused(why.into()));
         }
         Ok(())
-    }
-
-    fn stream<'s, R>(&'s self, renderer: &'s mut R, out: &'s mut dyn Write) -> Stream<'s, R> {
-        let (needs, redacted) = (self.contract.rule_set().needs(), self.contract.redacted());
-        Stream { renderer, out, needs, redacted, keeps_runs_whole: self.own_needs.is_some(), baseline: self.baseline }
     }
 
     /// Reports runs that were read with `options`.
@@ -150,7 +155,7 @@ impl<'a> Check<'a> {
     ) -> Result<Summary<'a>, CheckError> {
         let rule_set = self.contract.rule_set();
         let checker = Checker::new(rule_set, self.world.map(|(_, world)| world));
-        let mut stream = self.stream(renderer, out);
+        let mut stream = Stream { check: self, renderer, out };
         if self.world.is_some() && checker.world_results().is_empty() {
             remarks.notes.push("no rule reads the world".to_owned());
         }
@@ -193,7 +198,6 @@ impl<'a> Check<'a> {
     /// What is read of a run, whatever the report.
     pub(crate) fn least_needs(&self) -> Needs {
         let mut needs = self.contract.rule_set().needs().clone();
-        needs.absorb(self.own_needs.cloned().unwrap_or_default());
         // One tool's secret may be repeated by another.
         if !self.contract.redacted().is_empty() {
             needs.args = NameSet::everything();
@@ -242,122 +246,5 @@ fn without_calls(run: &str, source: &str, format: &'static str) -> Recording {
         format: format.into(),
         traces: 0,
         missing: Vec::new(),
-    }
-}
-
-impl<'a> CheckedRun<'a> {
-    /// The worst of its results.
-    pub fn status(&self) -> Status {
-        self.results.iter().map(|result| result.status).max().unwrap_or(Status::NotEvaluated)
-    }
-
-    /// In the contract's order.
-    pub fn results(&self) -> impl Iterator<Item = (&'a Rule, &RuleResult)> {
-        self.rules.iter().copied().zip(&self.results)
-    }
-
-    /// Withdraws every verdict, since the spans that are missing could overturn a failure as well as a pass.
-    /// `why` must be fit for a terminal.
-    pub fn cut_short(&mut self, why: &str) {
-        for result in &mut self.results {
-            let mut explanation = format!("the run was cut short: {why}");
-            if matches!(result.status, Status::SoftFail | Status::HardFail) {
-                explanation = format!("{explanation}; what came of it would fail: {}", result.explanation);
-            }
-            result.related.append(&mut result.calls);
-            result.related.sort_unstable();
-            (result.status, result.reason) = (Status::NotEvaluated, Some("cut_short"));
-            result.explanation = explanation.into();
-        }
-    }
-
-    /// What the recording lacks and how to record it, if a rule went without evidence.
-    pub fn cures(&self) -> &[String] {
-        let lacks_evidence = self.results.iter().any(|result| result.status == Status::NotEvaluated);
-        if lacks_evidence { &self.recording.missing } else { &[] }
-    }
-}
-
-/// The way from runs to a renderer.
-struct Stream<'s, R> {
-    renderer: &'s mut R,
-    out: &'s mut dyn Write,
-    /// What the contract asks for, which may be less than what was read.
-    needs: &'s Needs,
-    redacted: &'s [Path],
-    /// Whether the caller has yet to judge the runs, so that only the results may lose their secrets.
-    keeps_runs_whole: bool,
-    baseline: Option<&'s Baseline>,
-}
-
-/// What the summary needs of a run, so that the run itself can be dropped where it was judged.
-struct Score {
-    status: Status,
-    /// Each rule's status, and whether it applied.
-    rules: Vec<(Status, bool)>,
-    excused: usize,
-    has_new_doubt: bool,
-    is_joined: bool,
-    errors: Vec<ReadError>,
-}
-
-impl<'a, R: Renderer<'a>> Stream<'_, R> {
-    fn all<T: Send>(
-        &mut self,
-        rules: &Arc<[&'a Rule]>,
-        remarks: Remarks,
-        runs: Vec<T>,
-        judge: impl Fn(T) -> (Recording, Vec<RuleResult>) + Sync,
-    ) -> io::Result<Summary<'a>> {
-        let Self { renderer, out, needs, redacted, keeps_runs_whole, baseline } = self;
-        let mut summary = Summary::new(rules, remarks);
-        renderer.begin(runs.len(), out)?;
-        let work = |renderer: &R, run| {
-            let (mut recording, mut results) = judge(run);
-            let mut copy = (*keeps_runs_whole && !redacted.is_empty()).then(|| recording.run.clone());
-            secrets::hide(redacted, copy.as_mut().unwrap_or(&mut recording.run), &mut results);
-            baseline.iter().for_each(|baseline| baseline.excuse(&recording, rules, &mut results));
-            let run = CheckedRun { recording, rules: Arc::clone(rules), results };
-            (Score::of(&run, needs), renderer.prepare(run))
-        };
-        in_order(runs, *renderer, work, |renderer, (score, prepared)| {
-            score.add_to(&mut summary);
-            renderer.add(prepared, out)
-        })?;
-        if baseline.is_some() {
-            summary.remarks.notes.push(format!("the baseline excused {}", counted(summary.excused_results, "result")));
-        }
-        renderer.finish(&summary, out)?;
-        out.flush().map(|()| summary)
-    }
-}
-
-impl Score {
-    fn of(run: &CheckedRun<'_>, needs: &Needs) -> Self {
-        let is_excused = |result: &RuleResult| result.reason == Some(IN_BASELINE);
-        Self {
-            excused: run.results.iter().filter(|result| is_excused(result)).count(),
-            has_new_doubt: run
-                .results
-                .iter()
-                .any(|result| result.status == Status::NotEvaluated && !is_excused(result)),
-            status: run.status(),
-            rules: run.results.iter().map(|result| (result.status, result.applied)).collect(),
-            is_joined: run.recording.traces > 1,
-            errors: unreadable_arguments(&run.recording, &needs.args),
-        }
-    }
-
-    fn add_to(self, summary: &mut Summary<'_>) {
-        summary.runs.add(self.status);
-        for (tally, (status, applied)) in summary.rules.iter_mut().zip(self.rules) {
-            tally.results.add(status);
-            tally.applied += usize::from(applied);
-        }
-        summary.excused_results += self.excused;
-        summary.excused_runs +=
-            usize::from(self.status == Status::NotEvaluated && self.excused > 0 && !self.has_new_doubt);
-        summary.joined_runs += usize::from(self.is_joined);
-        summary.remarks.errors.extend(self.errors);
     }
 }
