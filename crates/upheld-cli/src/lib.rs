@@ -8,6 +8,7 @@ mod mcp;
 pub mod probes;
 mod progress;
 mod proxy;
+mod serving;
 mod terminal;
 mod tool_result;
 mod watch;

@@ -7,7 +7,8 @@ use upheld::guard::{GuardError, Options};
 
 use crate::proxy::http::events::Splitter;
 use crate::proxy::relay::{Channel, Relay};
-use crate::proxy::{locked, stdio};
+use crate::proxy::stdio;
+use crate::serving::locked;
 
 /// Whether a hook event comes before a call, and whether a failure on it would block.
 pub fn hook_event(input: &[u8]) -> (Result<bool, String>, bool) {

@@ -9,7 +9,8 @@ use upheld::guard::{Ledger, Mode, Options};
 use super::Failure;
 use crate::flags::ContractFlags;
 use crate::proxy::relay::Relay;
-use crate::proxy::{http, locked, say, stdio};
+use crate::proxy::{http, stdio};
+use crate::serving::{locked, say};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

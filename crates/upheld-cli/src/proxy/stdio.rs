@@ -13,7 +13,7 @@ use upheld::model::text::safe;
 
 use super::relay::wire::{self, INVALID_REQUEST, PARSE_ERROR};
 use super::relay::{Channel, Relay, Routed};
-use super::{locked, say, stop_signal};
+use crate::serving::{locked, say, stop_signal};
 
 /// How long a server has to end once its input is closed.
 const TIME_TO_END: Duration = Duration::from_secs(5);

@@ -10,7 +10,7 @@ use super::budget::Share;
 use super::metrics::Metrics;
 use super::otlp::{Refusal, Rejected, Wire};
 use super::store::weight;
-use crate::proxy::locked;
+use crate::serving::locked;
 
 /// It stands for a request in messages, and for the trace of spans that name none.
 const SOURCE: &str = "an export request";

@@ -14,7 +14,7 @@ use upheld::{Rule, Status};
 
 use super::budget::Budget;
 use super::otlp::Refusal;
-use crate::proxy::{locked, say};
+use crate::serving::{locked, say};
 
 /// By their numbers.
 const STATUSES: [Status; 4] = [Status::Pass, Status::SoftFail, Status::NotEvaluated, Status::HardFail];

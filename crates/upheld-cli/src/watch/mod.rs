@@ -33,7 +33,7 @@ use self::metrics::Metrics;
 use self::otlp::Receiver;
 use self::results::Results;
 use self::store::Store;
-use crate::proxy::{say, stop_signal};
+use crate::serving::{say, stop_signal};
 
 const TICK: Duration = Duration::from_millis(20);
 /// A drain gives up if no result can be written for this long.

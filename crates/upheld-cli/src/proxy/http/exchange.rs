@@ -20,7 +20,8 @@ use super::headers::{self, EVENTS, JSON, SESSION};
 use super::{Proxy, json};
 use crate::proxy::relay::wire::{self, INTERNAL_ERROR};
 use crate::proxy::relay::{Channel, Relay, Routed};
-use crate::proxy::{locked, say, too_long};
+use crate::proxy::too_long;
+use crate::serving::{locked, say};
 
 /// The statuses with which a server turns a request away unread: for its address, credentials, session, form or rate.
 const NOT_TAKEN: [u16; 10] = [307, 308, 401, 403, 404, 405, 406, 413, 415, 429];

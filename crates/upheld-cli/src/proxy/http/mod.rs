@@ -31,7 +31,7 @@ use self::events::Event;
 use self::exchange::Exchange;
 use super::relay::wire::{self, HEADER_MISMATCH, INTERNAL_ERROR, INVALID_REQUEST};
 use super::relay::{Relay, Routed};
-use super::{locked, say, stop_signal};
+use crate::serving::{locked, say, stop_signal};
 
 const TIME_TO_CONNECT: Duration = Duration::from_secs(30);
 /// Less than servers commonly keep a connection. A call that is sent as one closes would have to stay reserved.
