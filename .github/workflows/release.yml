@@ -44,6 +44,9 @@ jobs:
           - { runner: windows-2025, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     container: ${{ matrix.container }}
+    env:
+      # Otherwise the C in SQLite and the allocator is compiled for the runner's own macOS.
+      MACOSX_DEPLOYMENT_TARGET: "11.0"
     steps:
       - uses: actions/checkout@v6
         with: { persist-credentials: false }
@@ -116,12 +119,13 @@ jobs:
       - run: python scripts/release.py try-wheel
       - run: python scripts/release.py try-npm
 
-  # The jobs that may publish check nothing out, and run none of the project's code.
+  # The jobs that may publish check nothing out, and run none of the project's code. Each registry trusts an environment
+  # of its own, so that neither job can publish to the other's.
   pypi:
     if: github.event_name == 'push'
     needs: [tests, try]
     runs-on: ubuntu-24.04
-    environment: release
+    environment: pypi
     permissions:
       id-token: write
     steps:
@@ -134,7 +138,7 @@ jobs:
     if: github.event_name == 'push'
     needs: [tests, try]
     runs-on: ubuntu-24.04
-    environment: release
+    environment: npm
     permissions:
       id-token: write
     steps:
