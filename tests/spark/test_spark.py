@@ -1,6 +1,7 @@
 """`upheld.spark.check` on two executors, against `upheld check`."""
 
 import gzip
+import hashlib
 import json
 import random
 import re
@@ -8,6 +9,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import pyarrow
 import pytest
 import upheld
 from lake import CONTRACT, cluster, span, spans_of, verdicts_of_check, verdicts_of_rows, write_shuffled
@@ -108,17 +110,21 @@ def test_bad_rows_are_errors_and_keep_their_runs_from_passing(spark):
     inputs = {
         "whole": request(tool("a1", "lookup_order"), tool("b2", "lookup_order")),
         "cut": request(tool("b2", "delete_account"))[:-9],
-        "prose": "hello",
+        "s3a://lake/prose": "hello",
         "null": None,
         "blank": "",
+        "indented": '{"resourceSpans": [',
         "log line": '{"role": "user", "content": "Hello."}',
-        "stranger": request(span("c3", 1, 1, 2, {"toolName": "delete_account"})),
+        "ended log line": '{"tool": "lookup_order"}\r\n',
+        "s3a://lake/stranger": request(span("c3", 1, 1, 2, {"toolName": "delete_account"})),
     }
-    frame = spark.createDataFrame(list(inputs.items()), "name string, text string").coalesce(2)
-    rows = checked(frame, upheld.Contract.parse(NO_DELETION), column="text", source="name")
-    errors = {row["source"]: row["explanation"] for row in rows if row["status"] == row["run_status"] == "error"}
-    assert errors.keys() == {"cut", "prose", "null", "log line", "stranger"}
-    assert "one line of a log" in errors["log line"]
+    frame = spark.createDataFrame(list(inputs.items()), "`otel.name` string, `otel.text` string").coalesce(2)
+    rows = checked(frame, upheld.Contract.parse(NO_DELETION), column="otel.text", source="otel.name")
+    errors = {row["source"]: row for row in rows if row["status"] == row["run_status"] == "error"}
+    assert errors.keys() == inputs.keys() - {"whole", "blank"}
+    assert all("one line of a log" in errors[name]["explanation"] for name in ("log line", "ended log line"))
+    assert "wholetext=True" in errors["indented"]["explanation"]
+    assert errors["cut"]["row_sha256"] == hashlib.sha256(inputs["cut"].encode()).hexdigest()
     runs = {row["id"]: (row["status"], row["explanation"]) for row in rows if row["rule"] == "kept"}
     assert runs.keys() == {"a1", "b2"} and runs["a1"][0] == "pass"
     assert runs["b2"][0] == "not_evaluated" and runs["b2"][1].endswith("could not be read, at cut")
@@ -129,6 +135,37 @@ def test_input_with_no_run_is_an_error(spark):
     for frame in (idle, idle.limit(0)):
         [row] = checked(frame, CONTRACT, group_by="trace")
         assert row["status"] == "error" and "no run" in row["explanation"]
+
+
+def test_transcripts_with_no_id_are_all_judged_and_lead_back_to_their_rows(spark, tmp_path):
+    good, bad = (json.dumps([{"tool": name}]) for name in ("lookup_order", "delete_account"))
+    (file := tmp_path / "runs.jsonl").write_bytes("\r\n".join([good, "", bad, good]).encode("utf-8-sig"))
+    lines = spark.read.text(str(file))
+    joined = lines.join(spark.read.text(str(file)), "value", "semi")
+    results = upheld.spark.check(joined, upheld.Contract.parse(NO_DELETION), group_by="trace")
+    assert results._jdf.queryExecution().optimizedPlan().toString().count("RepartitionByExpression") == 1
+    texts = dict(lines.selectExpr("sha2(value, 256)", "value").collect())
+    found = Counter((texts[row.row_sha256], row.status) for row in results.collect())
+    assert found == {(good, "pass"): 2, (bad, "hard_fail"): 1}
+
+
+def test_a_null_field_of_a_struct_is_absent_and_a_null_in_a_map_is_not(spark):
+    rules = [f'tool_call_satisfies("pay", "has({field})")' for field in ("args.ticket", "args.notes.ticket")]
+    contract = upheld.Contract.parse(json.dumps({"upheld": 1, "rules": rules}))
+    args = "struct(string(null) AS ticket, map('ticket', string(null)) AS notes)"
+    frame = spark.sql(f"SELECT array(struct('pay' AS tool, {args} AS args))")
+    assert [row["status"] for row in checked(frame, contract, group_by="trace")] == ["hard_fail", "pass"]
+
+
+def test_large_batches_are_read_in_slices_and_answered_in_small_ones():
+    contract = upheld.Contract.parse(NO_DELETION.replace("kept", "k" * 100))._compiled.call("portable", b"{}", [])
+    runs = [json.dumps({"id": f"{number:01000}", "calls": [{"tool": "a"}]}) for number in range(9_000)]
+    contents = ["skipped", "\n".join(runs[:8_000]), *runs[8_000:], " " * (8 << 20)]
+    batch = pyarrow.record_batch([["rows"] * len(contents), contents], ["source", "content"]).slice(1)
+    batches = list(upheld.spark._work(contract, b'{"group_by": "trace"}', "text")([batch]))
+    cargoes = [cargo for batch in batches for cargo in batch["cargo"].to_pylist() if cargo]
+    assert [int(json.loads(cargo)["id"]) for cargo in cargoes] == list(range(9_000))
+    assert max(batch.nbytes for batch in batches) < 5 << 20
 
 
 def test_whole_files_may_be_protobuf_compressed_or_logs(spark, tmp_path):
@@ -170,6 +207,8 @@ def test_what_cannot_be_judged_is_refused_before_any_job(spark):
     with pytest.raises(upheld.UsageError, match="`once`.*world"):
         contract = upheld.Contract.parse('upheld: 1\nrules: [{id: once, check: \'unique("refunds", by="id")\'}]')
         upheld.spark.check(frame, contract, column="text")
+    with pytest.raises(upheld.UsageError, match="upheld watch"):
+        upheld.spark.check(spark.readStream.format("rate").load(), CONTRACT)
     for options, why in [({}, "which one"), ({"column": "id"}, "holds `long`"), ({"group_by": "file"}, "group_by")]:
         with pytest.raises(upheld.UsageError, match=why):
             upheld.spark.check(frame, CONTRACT, **options)

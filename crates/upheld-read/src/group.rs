@@ -106,7 +106,8 @@ fn report_idle(files: &[File<'_>], idle: &[(usize, Trace)], extent: Extent, read
             None => "its spans hold no agent step: no tool call, model call or agent in a convention that upheld reads"
                 .to_owned(),
         };
-        reading.errors.push(ReadError::new(name, message));
+        // A source that was read is no stray connection string, so a URL in its name stays whole.
+        reading.errors.push(ReadError { source: name.clone(), line: None, column: None, message });
     }
     if left_out > 0 {
         reading.notes.push(format!("left out {} with no agent step", counted(left_out, "trace")));

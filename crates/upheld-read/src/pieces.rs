@@ -216,7 +216,8 @@ impl<'o> Reducer<'o> {
     fn whole_runs(&self, mut harvest: Harvest) -> Reading {
         let Harvester { source, options, .. } = &self.harvester;
         // Judged by itself, each line of a log would pass for a run in which nothing else happened.
-        if harvest.lines == 0 && harvest.finds.iter().any(|find| matches!(find, Find::Entry(_))) {
+        let entries = harvest.finds.iter().filter(|find| matches!(find, Find::Entry(_))).count();
+        if entries == 1 || entries > 1 && harvest.lines == 0 {
             harvest.finds.retain(|find| !matches!(find, Find::Entry(_)));
             let message = "this is one line of a log, which is no run by itself: give the whole log in one piece";
             harvest.errors.push(ReadError::new(source, message));

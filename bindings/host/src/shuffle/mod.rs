@@ -13,21 +13,23 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use upheld::GroupBy;
+use upheld::model::sha256_hex;
 use upheld::pieces::{Judge, LoneCall, Piece, Reduced, Threads, Tie};
-use upheld::{GroupBy, ReadError};
 
-use self::rows::{Rows, column, kind};
+use self::rows::{Origin, Rows, column, kind};
 use crate::input::Grouping;
 use crate::{Blobs, Contract, Error, ErrorKind};
 
 const NO_RUN: &str =
     "the input holds no run: no transcript, and no span with an agent step in a convention that upheld reads";
 
+const READ_BY_LINE: &str = "; if the file is indented JSON, read it with `wholetext=True`";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request {
     group_by: Grouping,
-    is_last: bool,
 }
 
 /// The work on one partition, a batch of rows at a time.
@@ -39,7 +41,6 @@ pub struct Task {
 
 #[derive(Default)]
 struct State {
-    is_last: bool,
     /// The latest key, whose rows may go on in the next batch, and its pieces so far.
     key: Vec<u8>,
     pieces: Vec<Piece>,
@@ -52,10 +53,10 @@ struct State {
 impl Task {
     /// Refuses a contract that cannot be judged a run at a time.
     pub fn new(contract: &Contract, request: &str) -> Result<Self, Error> {
-        let Request { group_by, is_last } = crate::parse(request)?;
+        let Request { group_by } = crate::parse(request)?;
         let (contract, group_by) = (Arc::clone(&contract.0), group_by.into());
         Judge::new(&contract, group_by)?;
-        Ok(Self { contract, group_by, state: State { is_last, ..State::default() } })
+        Ok(Self { contract, group_by, state: State::default() })
     }
 
     pub fn call(&mut self, operation: &str, blobs: &[&[u8]]) -> Result<Blobs, Error> {
@@ -65,12 +66,15 @@ impl Task {
                 let mut reducer = judge.reducer();
                 for (source, content) in column(blobs, 0)?.into_iter().zip(column(blobs, 1)?) {
                     let source = String::from_utf8_lossy(source);
-                    let reduced = if operation == "text" {
+                    let mut reduced = if operation == "text" {
                         reducer.json(&source, content)
                     } else {
                         reducer.file(&source, content)
                     };
-                    state.send_off(reduced, &judge)?;
+                    if matches!(content.last(), Some(b'{' | b'[')) {
+                        reduced.errors.iter_mut().for_each(|error| error.message.push_str(READ_BY_LINE));
+                    }
+                    state.send_off(reduced, &source, content, &judge)?;
                 }
             }
             "shuffled" => {
@@ -78,7 +82,7 @@ impl Task {
                     state.take(key, cargo, &judge)?;
                 }
             }
-            "finish" => state.finish(&judge)?,
+            "finish" => state.end_key(&judge)?,
             _ => return Err(Error::unknown(operation)),
         }
         Ok(std::mem::take(&mut state.out).into_blobs())
@@ -86,15 +90,26 @@ impl Task {
 }
 
 impl State {
-    fn send_off(&mut self, Reduced { pieces, runs, errors }: Reduced, judge: &Judge<'_>) -> Result<(), Error> {
+    /// `reduced` is what the input row with this source and content holds.
+    fn send_off(&mut self, reduced: Reduced, source: &str, content: &[u8], judge: &Judge<'_>) -> Result<(), Error> {
+        let Reduced { pieces, runs, errors } = reduced;
+        if !self.has_seen_run && (!runs.is_empty() || pieces.iter().any(|piece| judge.tie([piece]) != Tie::Idle)) {
+            self.has_seen_run = true;
+            self.out.add(kind::TALLY, &[], &[], &[]);
+        }
         for piece in &pieces {
             self.out.add(kind::TRACE, piece.trace().as_bytes(), &[], &packed(&std::slice::from_ref(piece))?);
         }
-        for run in runs {
-            self.has_seen_run = true;
-            self.out.add_report(&judge.collect_whole(run)?)?;
+        if runs.is_empty() && errors.is_empty() {
+            return Ok(());
         }
-        errors.iter().try_for_each(|error| self.out.add_error(error))
+        // Spark numbers no rows, so nothing else leads back to a broken one, or to a transcript with no id.
+        let digest = sha256_hex(content);
+        let origin = Origin { source, row_sha256: Some(&digest) };
+        for run in runs {
+            self.out.add_report(&judge.collect_whole(run)?, origin.row_sha256)?;
+        }
+        errors.iter().try_for_each(|error| self.out.add_error(origin, error.line, &error.message))
     }
 
     fn take(&mut self, key: &[u8], cargo: &[u8], judge: &Judge<'_>) -> Result<(), Error> {
@@ -106,7 +121,7 @@ impl State {
             [kind::FINISHED, name @ ..] => self.out.add(kind::FINISHED, name, &[], cargo),
             [kind::TALLY] if cargo.is_empty() => self.has_seen_run = true,
             [kind::TALLY] if self.has_seen_run => {}
-            [kind::TALLY] => self.out.add_error(&ReadError::new("", NO_RUN))?,
+            [kind::TALLY] => self.out.add_error(Origin::default(), None, NO_RUN)?,
             [kind::LONE_CALL] => {
                 let (call, pieces): (LoneCall, Vec<Piece>) = unpacked(cargo)?;
                 self.lone_calls += 1;
@@ -126,9 +141,7 @@ impl State {
         // Rows arrive in any order, which a result must not show.
         pieces.sort_unstable();
         if let [kind::TRACE, trace @ ..] = self.key.as_slice() {
-            let tie = judge.tie(&pieces);
-            self.has_seen_run |= tie != Tie::Idle;
-            match tie {
+            match judge.tie(&pieces) {
                 Tie::Conversation(id) => {
                     self.out.add(kind::CONVERSATION, id.as_bytes(), &[], &packed(&pieces)?);
                     return Ok(());
@@ -143,15 +156,7 @@ impl State {
                 Tie::Alone | Tie::Idle => {}
             }
         }
-        self.out.add_report(&judge.collect(&pieces)?)
-    }
-
-    fn finish(&mut self, judge: &Judge<'_>) -> Result<(), Error> {
-        self.end_key(judge)?;
-        if self.has_seen_run && !self.is_last {
-            self.out.add(kind::TALLY, &[], &[], &[]);
-        }
-        Ok(())
+        self.out.add_report(&judge.collect(&pieces)?, None)
     }
 }
 

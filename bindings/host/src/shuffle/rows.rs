@@ -4,9 +4,12 @@ use std::hash::{DefaultHasher, Hasher};
 
 use serde::Serialize;
 use serde_json::json;
-use upheld::{ReadError, Report};
+use upheld::{CheckedRun, ReadError, Report};
 
 use crate::{Blobs, Error, ErrorKind};
+
+/// A batch ends at about this size. Results may be many times their input, and Spark's columns hold under 2 GiB.
+const BATCH_BYTES: usize = 4 << 20;
 
 /// The first byte of a row's key, which says what its cargo is.
 pub(super) mod kind {
@@ -26,8 +29,23 @@ pub(super) mod kind {
 
 #[derive(Default)]
 pub(super) struct Rows {
+    full_batches: Blobs,
     /// The key, the order within that key, and the cargo.
     columns: [Column; 3],
+}
+
+/// Where an error lies.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Origin<'a> {
+    pub(super) source: &'a str,
+    pub(super) row_sha256: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Finished<'a> {
+    #[serde(flatten)]
+    run: &'a CheckedRun<'a>,
+    row_sha256: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -36,12 +54,14 @@ struct Column {
     data: Vec<u8>,
 }
 
-/// The values of the column at `position`.
+/// The values of the column at `position`, whose data begins at its first offset.
 pub(super) fn column<'b>(blobs: &[&'b [u8]], position: usize) -> Result<Vec<&'b [u8]>, Error> {
     let values = || -> Option<Vec<&'b [u8]>> {
         let [offsets, data] = blobs.as_chunks().0.get(position)?;
         let offsets = offsets.as_chunks().0.iter().map(|offset| u64::from_ne_bytes(*offset) as usize);
-        offsets.clone().zip(offsets.skip(1)).map(|(start, end)| data.get(start..end)).collect()
+        let first = offsets.clone().next()?;
+        let value = |(start, end): (usize, usize)| data.get(start.checked_sub(first)?..end.checked_sub(first)?);
+        offsets.clone().zip(offsets.skip(1)).map(value).collect()
     };
     values().ok_or_else(|| Error::new(ErrorKind::Usage, format!("column {position} is missing or malformed")))
 }
@@ -54,18 +74,24 @@ impl Rows {
             column.data.extend_from_slice(value);
             column.ends.push(column.data.len() as u64);
         }
+        if self.columns.iter().any(|column| column.data.len() >= BATCH_BYTES) {
+            self.end_batch();
+        }
     }
 
-    pub(super) fn add_report(&mut self, report: &Report<'_>) -> Result<(), Error> {
-        report.runs.iter().try_for_each(|run| self.add_finished(run))?;
-        report.summary.remarks.errors.iter().try_for_each(|error| self.add_error(error))
+    pub(super) fn add_report(&mut self, report: &Report<'_>, row_sha256: Option<&str>) -> Result<(), Error> {
+        report.runs.iter().try_for_each(|run| self.add_finished(&Finished { run, row_sha256 }))?;
+        report.summary.remarks.errors.iter().try_for_each(|ReadError { source, line, message, .. }| {
+            self.add_error(Origin { source, row_sha256 }, *line, message)
+        })
     }
 
-    pub(super) fn add_error(&mut self, ReadError { source, line, message, .. }: &ReadError) -> Result<(), Error> {
+    pub(super) fn add_error(&mut self, origin: Origin<'_>, line: Option<usize>, message: &str) -> Result<(), Error> {
+        let Origin { source, row_sha256 } = origin;
         // A row's first line may be any line of its source.
         let line = line.filter(|line| *line > 1).map(|line| format!("line {line}: ")).unwrap_or_default();
         let result = json!({"status": "error", "explanation": format!("{line}{message}")});
-        self.add_finished(&json!({"source": source, "status": "error", "results": [result]}))
+        self.add_finished(&json!({"source": source, "row_sha256": row_sha256, "status": "error", "results": [result]}))
     }
 
     /// Its key only spreads the load. It is not random, since a task that is run again must send each row the same way.
@@ -76,8 +102,14 @@ impl Rows {
         Ok(())
     }
 
-    pub(super) fn into_blobs(self) -> Blobs {
+    fn end_batch(&mut self) {
         let offsets = |ends: Vec<u64>| [0].into_iter().chain(ends).flat_map(u64::to_ne_bytes).collect();
-        self.columns.into_iter().flat_map(|column| [offsets(column.ends), column.data]).collect()
+        let columns = std::mem::take(&mut self.columns).into_iter().filter(|column| !column.ends.is_empty());
+        self.full_batches.extend(columns.flat_map(|column| [offsets(column.ends), column.data]));
+    }
+
+    pub(super) fn into_blobs(mut self) -> Blobs {
+        self.end_batch();
+        self.full_batches
     }
 }

@@ -174,12 +174,14 @@ fn a_transcript_is_whole_but_one_line_of_a_log_is_an_error() {
     let judge = Judge::new(&contract, GroupBy::Conversation).unwrap();
     let message =
         json!({"role": "assistant", "tool_calls": [{"function": {"name": "delete_account", "arguments": "{}"}}]});
-    for whole in [json!([message]).to_string(), format!("{message}\n")] {
+    for whole in [json!([message]).to_string(), format!("{message}\n{message}")] {
         let run = judge.reducer().json("row", whole.as_bytes()).runs.remove(0);
         assert_eq!(judge.collect_whole(run).unwrap().runs[0].status(), Status::HardFail);
     }
-    let line = judge.reducer().json("row", message.to_string().as_bytes());
-    assert!(line.runs.is_empty() && line.errors[0].message.contains("one line of a log"));
+    for line in [message.to_string(), format!("{message}\n"), format!("{message:#}")] {
+        let reduced = judge.reducer().json("row", line.as_bytes());
+        assert!(reduced.runs.is_empty() && reduced.errors[0].message.contains("one line of a log"));
+    }
 }
 
 #[test]
