@@ -13,16 +13,16 @@ pub struct Needs {
     pub result_text: bool,
     /// User and assistant messages, and the text beside a turn's calls.
     pub messages: bool,
-    /// Model calls, retrievals and agent calls, as steps.
-    pub steps: bool,
+    /// The model calls, retrievals and agent calls that are read, as steps.
+    pub steps: NameSet,
     /// The final output.
     pub output: bool,
 }
 
 impl Needs {
     pub fn everything() -> Self {
-        let tools = NameSet::everything();
-        Self { args: tools.clone(), results: tools, result_text: true, messages: true, steps: true, output: true }
+        let [args, results, steps] = [(); 3].map(|()| NameSet::everything());
+        Self { args, results, result_text: true, messages: true, steps, output: true }
     }
 
     /// Asks for what `other` asks for, too.
@@ -31,7 +31,7 @@ impl Needs {
         self.results.extend(other.results.patterns().iter().cloned());
         self.result_text |= other.result_text;
         self.messages |= other.messages;
-        self.steps |= other.steps;
+        self.steps.extend(other.steps.patterns().iter().cloned());
         self.output |= other.output;
     }
 }

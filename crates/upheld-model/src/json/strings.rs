@@ -61,9 +61,14 @@ pub(super) fn decoded(inside: &str) -> Option<String> {
             if short.is_none() || before > SHORT {
                 to.get_mut(..before)?.copy_from_slice(from.get(..before)?);
             }
-            let (escape, character) = match unescaped(*inside.get(at)?) {
-                Some(byte) => to.get_mut(before).map(|slot| *slot = byte).map(|()| (1, 1))?,
-                None => ("u0000".len(), numbered(inside.get(at..)?)?.encode_utf8(to.get_mut(before..)?).len()),
+            let escaped = *inside.get(at)?;
+            // A quote stands for itself, and goes with the next stretch.
+            let (escape, character) = match escaped {
+                b'"' => (0, 0),
+                _ if let Some(byte) = unescaped(escaped) => {
+                    to.get_mut(before).map(|slot| *slot = byte).map(|()| (1, 1))?
+                }
+                _ => ("u0000".len(), numbered(inside.get(at..)?)?.encode_utf8(to.get_mut(before..)?).len()),
             };
             (read, written) = (at.wrapping_add(escape), written.wrapping_add(before).wrapping_add(character));
         }
@@ -132,11 +137,8 @@ fn escaped_bytes(backslashes: u64, starts_escaped: &mut u64) -> u64 {
 
 #[inline(always)]
 fn unescaped(after_backslash: u8) -> Option<u8> {
-    if after_backslash == b'"' {
-        return Some(b'"');
-    }
     match after_backslash {
-        b'\\' | b'/' => Some(after_backslash),
+        b'"' | b'\\' | b'/' => Some(after_backslash),
         b'n' => Some(b'\n'),
         b't' => Some(b'\t'),
         b'r' => Some(b'\r'),

@@ -12,7 +12,9 @@ use upheld_model::{Nanos, Payload, StepKind, Unreadable};
 
 pub(crate) use self::extract::Extract;
 use super::SpanId;
-use crate::field::Field;
+use crate::field::{Field, key_hash};
+
+const RECENT: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Batch {
@@ -22,6 +24,9 @@ pub(crate) struct Batch {
     /// The parts of each history so far, by its hash.
     #[serde(skip)]
     histories: HashMap<u64, Kept>,
+    /// The latest texts, by their hashes. Names and ids come again and again, and a call repeats its request.
+    #[serde(skip)]
+    recent: [Kept; RECENT],
     /// It is known that no fact could tie its trace to another. Grouping is done on one thread, and then reads none.
     #[serde(skip)]
     pub(super) has_no_ties: bool,
@@ -137,6 +142,8 @@ pub(super) enum Part {
 
 /// A range of the batch's text or parts. An empty one stands for none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+// With no alignment, the tags of the options and enums around it take a byte each.
+#[repr(C, packed)]
 pub(super) struct Kept {
     start: u32,
     end: u32,
@@ -184,9 +191,14 @@ impl Batch {
     }
 
     pub(super) fn keep(&mut self, text: &str) -> Kept {
-        let start = self.text.len();
-        self.text.push_str(text);
-        Kept::of(start, self.text.len())
+        let Some(recent) = self.recent.get_mut(key_hash(text) % RECENT).filter(|_| !text.is_empty()) else {
+            return Kept::default();
+        };
+        if self.text.as_bytes().get(recent.start as usize..recent.end as usize) != Some(text.as_bytes()) {
+            *recent = Kept::of(self.text.len(), self.text.len() + text.len());
+            self.text.push_str(text);
+        }
+        *recent
     }
 
     pub(super) fn keep_some(&mut self, text: Option<impl AsRef<str>>) -> Kept {
@@ -261,6 +273,7 @@ impl Batch {
 
     pub(crate) fn truncate(&mut self, Mark([facts, parts, text]): Mark) {
         self.histories.clear();
+        self.recent = Default::default();
         self.facts.truncate(facts);
         self.parts.truncate(parts);
         self.text.truncate(text);
@@ -270,7 +283,7 @@ impl Batch {
     pub(crate) fn take(&mut self) -> Self {
         let (facts, parts, text) = (self.facts.clone(), self.parts.clone(), self.text.clone());
         let has_no_ties = facts.iter().all(|fact| !fact.may_be_lone() && self.some_text(fact.conversation).is_none());
-        let taken = Self { facts, parts, text, histories: HashMap::default(), has_no_ties };
+        let taken = Self { facts, parts, text, has_no_ties, ..Self::default() };
         self.truncate(Mark([0; 3]));
         taken
     }

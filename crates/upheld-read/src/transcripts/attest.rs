@@ -123,7 +123,7 @@ impl Reader<'_> {
         }
         match kind {
             None => self.tool_call(step, Call { agent, started: time, ..Call::new(name) }, open)?,
-            Some(kind) if self.needs.steps => self.run.step(Step { kind, name, agent, time }),
+            Some(kind) if self.needs.steps.contains(&name) => self.run.step(Step { kind, name, agent, time }),
             Some(_) => {}
         }
         Ok(())

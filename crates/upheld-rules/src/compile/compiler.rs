@@ -241,7 +241,7 @@ impl Compiler<'_> {
 impl Compiler<'_> {
     /// Makes the rule's names match model calls, retrievals and agent calls too.
     pub(crate) fn on_every_step(&mut self) -> &mut Self {
-        (self.every_step, self.dependencies.chooses_steps, self.context.needs.steps) = (true, true, true);
+        (self.every_step, self.dependencies.chooses_steps) = (true, true);
         self
     }
 
@@ -297,6 +297,7 @@ impl Compiler<'_> {
 
     fn watch(&mut self, selector: Selector) -> Selector {
         self.context.depend_on_targets(&selector.targets, &mut self.dependencies);
+        self.context.needs.steps.extend(selector.patterns().filter(|_| self.every_step).cloned());
         Selector { every_step: self.every_step, agent: self.text("agent"), ..selector }
     }
 

@@ -92,7 +92,7 @@ fn a_set_needs_only_what_its_rules_read() {
     let needs = set.needs();
     let read = ["pay", "mail", "look", "other"].map(|tool| (needs.args.contains(tool), needs.results.contains(tool)));
     assert_eq!(read, [(true, false), (false, false), (true, true), (false, false)]);
-    assert!(!needs.messages && !needs.steps && !needs.output && !set.spans_runs());
+    assert!(!needs.messages && needs.steps.is_empty() && !needs.output && !set.spans_runs());
 }
 
 #[test]

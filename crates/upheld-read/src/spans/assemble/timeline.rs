@@ -24,12 +24,17 @@ enum Moment {
 
 pub(super) fn tell(nodes: &[Node<'_>], found: &Turns<'_>, needs: &Needs, run: &mut Run) {
     let mut moments = calls(nodes, found);
-    let turns = found.turns.iter().enumerate().filter(|(_, own)| needs.messages || needs.steps || !own.past.is_empty());
+    let turns = found
+        .turns
+        .iter()
+        .enumerate()
+        .filter(|(_, own)| needs.messages || needs.steps.contains(own.model.name) || !own.past.is_empty());
     moments.extend(turns.map(|(turn, own)| (at(nodes, own.node), Moment::Model { turn })));
-    if needs.steps {
+    if !needs.steps.is_empty() {
         // The agent that is being run is no step of its own run.
         let is_step = |node: &Node<'_>| {
-            matches!(node.fact.activity, Activity::Step { .. }) && (node.scope.is_some() || !node.is_agent_call())
+            matches!(node.fact.activity, Activity::Step { name, .. } if needs.steps.contains(node.batch().text(name)))
+                && (node.scope.is_some() || !node.is_agent_call())
         };
         let steps = nodes.iter().enumerate().filter(|(_, node)| is_step(node));
         moments.extend(steps.map(|(node, _)| (at(nodes, node), Moment::Step { node })));
@@ -181,7 +186,7 @@ impl Teller<'_, '_> {
         if hears_user || !turn.past.is_empty() {
             self.history(turn, node, hears_user);
         }
-        if self.needs.steps {
+        if self.needs.steps.contains(turn.model.name) {
             self.run.step(step(node, StepKind::Model, turn.model.name));
         }
         if hears_user

@@ -62,9 +62,13 @@ impl Keeper<'_> {
     }
 
     pub(super) fn step(&mut self, span: &Span<'_>, kind: StepKind, name: Option<&str>) -> Activity {
-        let name = self.batch.keep_some(self.options.needs.steps.then(|| name.unwrap_or(&span.name)));
+        let name = self.step_name(name.unwrap_or(&span.name));
         let tools = self.batch.keep_some(span.attributes.get("smolagents.tools_names").map(Field::written));
         Activity::Step { kind, name, tokens: tokens(span), tools }
+    }
+
+    fn step_name(&mut self, name: &str) -> Kept {
+        self.batch.keep_some(self.options.needs.steps.contains(name).then_some(name))
     }
 
     /// A model call with no messages yet.
@@ -79,7 +83,7 @@ impl Keeper<'_> {
             }
         }
         ModelCall {
-            name: self.batch.keep_some(self.options.needs.steps.then_some(&span.name)),
+            name: self.step_name(&span.name),
             tokens: tokens(span),
             cost: self.batch.keep_some(cost.map(|cost| cost.to_string())),
             asked: is_signalled.then_some(true),

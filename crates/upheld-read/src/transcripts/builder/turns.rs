@@ -6,6 +6,9 @@ use upheld_model::{Step, StepKind, Text};
 
 use super::{Builder, Moment, Reply, Thread};
 
+/// A transcript does not name its model calls.
+const MODEL_STEP: &str = "model";
+
 impl Builder<'_> {
     pub(super) fn switch_to(&mut self, agent: Option<Text>) {
         if agent != self.sub_agent {
@@ -28,8 +31,9 @@ impl Builder<'_> {
 
     fn new_reply(&mut self, model_call: Option<usize>) -> usize {
         let model_call = model_call.unwrap_or_else(|| {
-            if self.needs.steps {
-                let step = Step { kind: StepKind::Model, name: "model".into(), agent: self.agent(), time: self.time };
+            if self.needs.steps.contains(MODEL_STEP) {
+                let step =
+                    Step { kind: StepKind::Model, name: MODEL_STEP.into(), agent: self.agent(), time: self.time };
                 self.moments.push(Moment::Step(Box::new(step)));
             }
             self.tokens.push(None);
