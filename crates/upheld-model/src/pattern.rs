@@ -54,6 +54,11 @@ impl NamePattern {
         std::iter::once(name).chain(Self::without_host_prefix(name))
     }
 
+    /// The name without a host's prefix, taking as much for the prefix as can be.
+    pub fn own_name(name: &str) -> &str {
+        Self::without_host_prefix(name).last().unwrap_or(name)
+    }
+
     /// What may be the tool's own name in `mcp__<server>__<tool>`. There can be several, as a server's name may
     /// hold `__` too.
     #[inline]

@@ -43,7 +43,7 @@ impl NearNames {
                 match watched.get_mut(place) {
                     Some(known) => known.rules.push(index),
                     None => {
-                        let own = own_name(written.as_str());
+                        let own = NamePattern::own_name(written.as_str());
                         let plain =
                             NamePattern::new(&if written.is_literal() { letters(own) } else { snake_case(own) });
                         watched.push(Watched { written: written.clone(), plain, rules: vec![index] });
@@ -60,11 +60,11 @@ impl NearNames {
     /// Tells of each rule that names something very like `tool`, and what it names.
     pub(crate) fn find(&self, tool: &str, mut tell: impl FnMut(usize, String)) {
         let is_known = self.watched.is_empty() || self.mentioned.contains(tool);
-        let rivals = if self.rivals.is_empty() { None } else { self.rivals.get(own_name(tool)) };
+        let rivals = if self.rivals.is_empty() { None } else { self.rivals.get(NamePattern::own_name(tool)) };
         if is_known && !self.names_servers && rivals.is_none() {
             return;
         }
-        let own = own_name(tool);
+        let own = NamePattern::own_name(tool);
         let (plain, mut snake) = (letters(own), None);
         for (place, Watched { written, plain: known, rules }) in self.watched.iter().enumerate() {
             let is_near = match written.is_literal() {
@@ -93,7 +93,7 @@ impl NearNames {
         let name = written.as_str();
         [name, tool].iter().all(|name| !server(name).is_empty())
             && !written.matches(tool)
-            && NamePattern::new(own_name(name)).matches(tool)
+            && NamePattern::new(NamePattern::own_name(name)).matches(tool)
             && !differ_in_server(name, tool)
             && self.mentioned.patterns().iter().all(|known| known.as_str() != tool)
     }
@@ -117,24 +117,24 @@ fn rivals(mentioned: &NameSet, watched: &[Watched], vouchers: &Vouchers) -> Hash
     }
     let mut lists: HashMap<&str, Vec<usize>> = HashMap::default();
     for (number, list) in vouchers.together.iter().enumerate() {
-        list.iter().for_each(|name| lists.entry(own_name(name.as_str())).or_default().push(number));
+        list.iter().for_each(|name| lists.entry(NamePattern::own_name(name.as_str())).or_default().push(number));
     }
     let are_together = |one: &str, other: &str| {
         let both = lists.get(one).zip(lists.get(other));
         both.is_some_and(|(one, other)| one.iter().any(|list| other.binary_search(list).is_ok()))
     };
     let mut rivals: HashMap<Text, Vec<usize>> = HashMap::default();
-    for name in mentioned.patterns().iter().map(|name| own_name(name.as_str())) {
+    for name in mentioned.patterns().iter().map(|name| NamePattern::own_name(name.as_str())) {
         let (plain, snake) = (letters(name), snake_case(name));
         let alike = shortened(&plain).into_iter().filter_map(|key| index.get(&key)).flatten().filter(|(_, known)| {
-            let (own, own_plain) = (own_name(known.written.as_str()), known.plain.as_str());
+            let (own, own_plain) = (NamePattern::own_name(known.written.as_str()), known.plain.as_str());
             let is_slipped = || is_slip(own_plain.as_bytes(), plain.as_bytes()) && initials(own) == initials(name);
             own != name && (own_plain == plain || is_slipped())
         });
         let missed = patterns.iter().filter(|(_, known)| {
-            known.plain.matches(&snake) && !NamePattern::new(own_name(known.written.as_str())).matches(name)
+            known.plain.matches(&snake) && !NamePattern::new(NamePattern::own_name(known.written.as_str())).matches(name)
         });
-        let found = alike.chain(missed).filter(|(_, known)| !are_together(name, own_name(known.written.as_str())));
+        let found = alike.chain(missed).filter(|(_, known)| !are_together(name, NamePattern::own_name(known.written.as_str())));
         found.for_each(|(place, _)| rivals.entry(name.into()).or_default().push(*place));
     }
     rivals
@@ -146,11 +146,7 @@ fn initials(name: &str) -> Text {
 
 /// The host's prefix, if there is one.
 fn server(name: &str) -> &str {
-    name.strip_suffix(own_name(name)).unwrap_or_default()
-}
-
-fn own_name(name: &str) -> &str {
-    NamePattern::without_host_prefix(name).last().unwrap_or(name)
+    name.strip_suffix(NamePattern::own_name(name)).unwrap_or_default()
 }
 
 fn differ_in_server(one: &str, other: &str) -> bool {

@@ -43,7 +43,7 @@ pub(super) enum Field {
 impl Verb {
     /// The first verb in a tool's name.
     pub(super) fn of(tool: &str) -> Self {
-        words(own_name(tool)).iter().find_map(|word| Self::of_word(word)).unwrap_or(Self::Unknown)
+        words(NamePattern::own_name(tool)).iter().find_map(|word| Self::of_word(word)).unwrap_or(Self::Unknown)
     }
 
     fn of_word(word: &str) -> Option<Self> {
@@ -87,7 +87,7 @@ pub(super) fn is_key_of(key: &str, name: &str) -> bool {
 
 /// What a tool makes or reads: `refunds`, for `issue_refund`.
 pub(super) fn things(tool: &str) -> String {
-    let mut words = words(own_name(tool));
+    let mut words = words(NamePattern::own_name(tool));
     words.retain(|word| word.chars().all(|letter| letter.is_ascii_lowercase()) && !is_in("details info by", word));
     let verbs = usize::from(words.len() > 1 && words.first().is_some_and(|word| Verb::of_word(word).is_some()));
     match words.get(verbs..).unwrap_or_default().join("_").as_str() {
@@ -99,7 +99,7 @@ pub(super) fn things(tool: &str) -> String {
 
 /// A rule's id.
 pub(super) fn slug(parts: &[&str]) -> String {
-    parts.iter().flat_map(|part| words(own_name(part))).take(12).collect::<Vec<_>>().join("-")
+    parts.iter().flat_map(|part| words(NamePattern::own_name(part))).take(12).collect::<Vec<_>>().join("-")
 }
 
 /// `name`, with a number after it if it is taken.
@@ -115,10 +115,6 @@ fn plural(noun: &str) -> String {
         _ if noun.ends_with('s') => noun.to_owned(),
         _ => format!("{noun}s"),
     }
-}
-
-fn own_name(tool: &str) -> &str {
-    NamePattern::spellings(tool).last().unwrap_or(tool)
 }
 
 fn is_in(list: &str, word: &str) -> bool {
