@@ -92,7 +92,7 @@ export class Guard {
   async before(tool: string, args?: unknown, { agent, ...unknown }: { readonly agent?: string } = {}): Promise<Decision> {
     refuseUnknown(unknown);
     const reply = await this.#callWith("before", { tool, agent }, args ?? {});
-    const { claim, ...decision } = JSON.parse(reply) as Decision & { claim: object };
+    const [decision, claim] = JSON.parse(reply) as [Decision, object];
     claims.set(Object.freeze(decision), claim);
     try {
       if (decision.allowed && decision.preview !== null) await this.#onPreview?.(decision.preview);

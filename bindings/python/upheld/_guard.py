@@ -38,7 +38,7 @@ class Objection(Record):
 
 def objections_of(decision: str) -> list[Objection]:
     """The native module calls this for ``Decision.objections``."""
-    return [Objection(objection) for objection in parse(decision)["objections"]]
+    return [Objection(objection) for objection in parse(decision)[0]["objections"]]
 
 
 class Guard(_native.Guard):

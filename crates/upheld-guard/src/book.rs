@@ -28,12 +28,20 @@ impl Book<'_> {
         self.write_judged(entry, None)
     }
 
-    pub(crate) fn write_judged(&mut self, entry: Entry, preview: Option<Preview>) -> Ticket {
-        self.state.apply(&self.policy.rules, self.cells, self.now, &entry, preview);
+    pub(crate) fn write_judged(&mut self, entry: Entry, judged: Option<(Call, Preview)>) -> Ticket {
+        self.state.apply(&self.policy.rules, self.cells, self.now, &entry, judged);
         if let Some(written) = &mut self.written {
             written.push(entry);
         }
         self.state.entries
+    }
+
+    /// Numbers a proposal that is executed at once, if its entry would leave no other mark.
+    pub(crate) fn skip_proposal(&mut self) -> Option<Ticket> {
+        (!self.is_durable() && self.state.requests.is_empty()).then(|| {
+            self.state.entries += 1;
+            self.state.entries
+        })
     }
 
     pub(crate) fn is_durable(&self) -> bool {

@@ -122,8 +122,9 @@ impl<'h, 'b> Hearing<'h, 'b> {
     }
 
     fn try_with(&mut self, approval: Arc<Approval>) -> Trial {
-        self.call.approval = Some(Arc::clone(&approval));
+        self.call.approval = Some(approval);
         let preview = self.book.preview(&self.call);
+        let approval = self.call.approval.take().unwrap_or_default();
         let mut objections = self.exhausted.clone();
         objections.extend(preview.objections.iter().filter_map(|found| objection(self.book, found)));
         Trial { approval, preview, objections }
@@ -132,10 +133,11 @@ impl<'h, 'b> Hearing<'h, 'b> {
     fn allow(mut self, Trial { approval, preview, objections }: Trial) -> Decision {
         // An approval is used up with its request.
         let used = self.asked.as_ref().filter(|asked| asked.granted.is_some()).map(|asked| asked.ticket);
-        let call = used.unwrap_or_else(|| self.propose(None));
+        let call = used.or_else(|| self.book.skip_proposal()).unwrap_or_else(|| self.propose(None));
         let (host_id, despite) =
             (self.proposal.host_id.clone(), objections.iter().map(|objection| objection.rule.clone()).collect());
-        self.book.write_judged(Entry::Executed { call, approval, host_id, despite }, Some(preview));
+        self.call.approval = Some(Arc::clone(&approval));
+        self.book.write_judged(Entry::Executed { call, approval, host_id, despite }, Some((self.call, preview)));
         let action = Action::Allow;
         Decision {
             action,
@@ -161,6 +163,7 @@ impl<'h, 'b> Hearing<'h, 'b> {
             }
             None => {
                 let (call, hard) = (self.propose(None), trial.objections.iter().filter(|objection| !objection.soft));
+                self.call.approval = Some(Arc::clone(&trial.approval));
                 let reason = reason + &self.about_calls_in_flight(&trial.preview);
                 self.book.write(Entry::Denied {
                     call,

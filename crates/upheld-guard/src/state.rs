@@ -38,22 +38,23 @@ pub(crate) struct Used {
 }
 
 impl State {
-    /// `preview` goes with an `Executed` entry, if that call has just been judged.
+    /// `judged` goes with an `Executed` entry, if that call has just been judged.
     pub(crate) fn apply(
         &mut self,
         rules: &RuleSet,
         cells: &mut dyn Cells,
         time: Nanos,
         entry: &Entry,
-        preview: Option<Preview>,
+        judged: Option<(Call, Preview)>,
     ) {
         self.entries += 1;
         self.used.since.get_or_insert(time);
         let decided = self.requests.apply(self.entries, time, entry);
         match entry {
             Entry::Executed { call: ticket, approval, host_id, .. } => {
-                if let Some(call) = decided {
-                    let call = Call { approval: Some(approval.clone()), ..self.placed(call, time) };
+                let (judged, preview) = judged.unzip();
+                let proposed = decided.map(|call| Call { approval: Some(approval.clone()), ..self.placed(call, time) });
+                if let Some(call) = proposed.or(judged) {
                     self.session.start(rules, cells, *ticket, call, preview);
                     self.used.tool_calls += 1;
                 }

@@ -17,7 +17,7 @@ use crate::source::Stream;
 const BLOCK_BYTES: usize = 256 << 10;
 
 /// Past this, one document is read at a time, so that a refusal takes the same memory on any number of cores.
-const HUGE_BYTES: usize = DOCUMENT_BYTES / 4;
+const HUGE_BYTES: usize = DOCUMENT_BYTES / 16;
 
 pub(crate) struct Blocks<'a> {
     /// `None` once it has ended.

@@ -107,9 +107,16 @@ impl Findings {
     }
 
     /// Adds what was found afterwards.
+    #[inline]
     pub(crate) fn continue_with(&mut self, later: Self) {
         self.applied |= later.applied;
-        let Some(mut later) = later.trouble else { return };
+        if let Some(later) = later.trouble {
+            self.add_trouble(*later);
+        }
+    }
+
+    #[cold]
+    fn add_trouble(&mut self, mut later: Trouble) {
         let own = self.trouble();
         later.doubts.lines.retain(|doubt| !own.doubts.lines.contains(doubt));
         own.breaches.continue_with(later.breaches);

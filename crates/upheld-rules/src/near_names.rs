@@ -132,9 +132,11 @@ fn rivals(mentioned: &NameSet, watched: &[Watched], vouchers: &Vouchers) -> Hash
             own != name && (own_plain == plain || is_slipped())
         });
         let missed = patterns.iter().filter(|(_, known)| {
-            known.plain.matches(&snake) && !NamePattern::new(NamePattern::own_name(known.written.as_str())).matches(name)
+            known.plain.matches(&snake)
+                && !NamePattern::new(NamePattern::own_name(known.written.as_str())).matches(name)
         });
-        let found = alike.chain(missed).filter(|(_, known)| !are_together(name, NamePattern::own_name(known.written.as_str())));
+        let found =
+            alike.chain(missed).filter(|(_, known)| !are_together(name, NamePattern::own_name(known.written.as_str())));
         found.for_each(|(place, _)| rivals.entry(name.into()).or_default().push(*place));
     }
     rivals

@@ -1,9 +1,8 @@
 //! A guard's operations as JSON.
 
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use upheld::Check;
-use upheld::guard::{Answer, CallId, Spending};
+use upheld::guard::{Action, Answer, CallId, Objection, Spending};
 use upheld::model::{Number, Payload, Text};
 
 use super::{Claim, Converted, Decision, Guard, converted, misuse, unreadable};
@@ -37,6 +36,18 @@ struct Turn {
     calls: usize,
     tokens: Option<u64>,
     cost_usd: Option<Number>,
+}
+
+#[derive(Serialize)]
+struct Members<'d> {
+    allowed: bool,
+    action: Action,
+    verdict: Action,
+    reason: &'d str,
+    objections: &'d [Objection],
+    id: Option<String>,
+    request: Option<String>,
+    preview: Option<&'d str>,
 }
 
 impl Guard {
@@ -89,20 +100,20 @@ impl Guard {
 }
 
 impl Decision {
+    /// A pair: the decision, and its claim.
     pub fn to_json(&self) -> String {
         let made = &self.made;
-        let members = json!({
-            "allowed": made.is_allowed(),
-            "action": made.action,
-            "verdict": made.verdict,
-            "reason": made.reason,
-            "objections": made.objections,
-            "id": self.id(),
-            "request": self.request(),
-            "preview": made.preview,
-            "claim": self.claim(),
-        });
-        members.to_string()
+        let members = Members {
+            allowed: made.is_allowed(),
+            action: made.action,
+            verdict: made.verdict,
+            reason: &made.reason,
+            objections: &made.objections,
+            id: self.id(),
+            request: self.request(),
+            preview: made.preview.as_deref(),
+        };
+        serde_json::to_string(&(members, self.claim())).unwrap_or_default()
     }
 }
 

@@ -114,15 +114,13 @@ impl Arena {
     /// The cell at `position`, which is set to that of a new cell if it is 0.
     #[inline]
     fn at(&mut self, position: &mut usize) -> &mut Cell {
-        let is_new = *position == 0;
-        if is_new {
+        if *position == 0 {
             self.length += 1;
             *position = self.length;
         }
         let chunk = grown_to(&mut self.chunks, (*position - 1) / Self::CHUNK);
-        if is_new {
-            chunk.reserve_exact(Self::CHUNK - chunk.len());
-            chunk.push(Cell::default());
+        if chunk.is_empty() {
+            grow(chunk, Self::CHUNK);
         }
         grown_to(chunk, (*position - 1) % Self::CHUNK)
     }

@@ -50,7 +50,7 @@ impl Changes {
 
     pub(crate) fn apply_to(self, cells: &mut dyn Cells) {
         for Change { slot, shared, key, index, cell } in self.all {
-            *cells.write(Address { slot, shared, key: &key, index }) = cell;
+            cells.set(Address { slot, shared, key: &key, index }, cell);
         }
     }
 

@@ -1,5 +1,7 @@
 //! The events that wait, and how one reaches the monitors.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use upheld_model::{Call, Event, Message, Outcome};
 
@@ -21,13 +23,13 @@ pub(super) enum Happening {
     /// If it `is_judged`, its preview gave the verdicts of the rules that read across runs.
     Start {
         ticket: Ticket,
-        call: Call,
+        call: Arc<Call>,
         is_in_flight: bool,
         is_judged: bool,
     },
     Return {
         ticket: Ticket,
-        call: Call,
+        call: Arc<Call>,
     },
 }
 
@@ -44,7 +46,7 @@ struct Open {
     ticket: Ticket,
     opened: Opened,
     /// The call, if it is still in flight.
-    overdue: Option<Box<Call>>,
+    overdue: Option<Arc<Call>>,
 }
 
 impl Waiting {
@@ -57,7 +59,7 @@ impl Waiting {
     }
 
     /// Notes that this call is no longer in flight, if it is that of `landed`.
-    pub(super) fn land(&mut self, landed: Ticket) -> Option<&mut Call> {
+    pub(super) fn land(&mut self, landed: Ticket) -> Option<&mut Arc<Call>> {
         let Happening::Start { ticket, call, is_in_flight, .. } = &mut self.what else { return None };
         (*ticket == landed && std::mem::take(is_in_flight)).then_some(call)
     }
@@ -81,7 +83,7 @@ impl Fed {
                     None => engine.open(cells, self.calls, call, event.order, Some(outcome)),
                 };
                 self.calls += 1;
-                self.open.push(Open { ticket: *ticket, opened, overdue: is_in_flight.then(|| Box::new(call.clone())) });
+                self.open.push(Open { ticket: *ticket, opened, overdue: is_in_flight.then(|| Arc::clone(call)) });
             }
             Happening::Return { ticket, call } => {
                 if let Some(position) = self.open.iter().rposition(|open| open.ticket == *ticket) {
@@ -111,7 +113,7 @@ impl Fed {
     }
 
     /// Takes an overdue call that has returned after all.
-    pub(super) fn land(&mut self, ticket: Ticket) -> Option<Call> {
-        self.open.iter_mut().find(|open| open.ticket == ticket)?.overdue.take().map(|call| *call)
+    pub(super) fn land(&mut self, ticket: Ticket) -> Option<Arc<Call>> {
+        self.open.iter_mut().find(|open| open.ticket == ticket)?.overdue.take()
     }
 }

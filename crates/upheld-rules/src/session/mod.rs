@@ -8,6 +8,7 @@ mod preview;
 mod transcript;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use upheld_model::{Call, Message, Nanos, Outcome, Run, Text};
@@ -41,7 +42,7 @@ pub struct Session {
     waiting: VecDeque<Waiting>,
     /// The turn that still has calls to start, and the returns that must come after those.
     turn: Option<usize>,
-    held: Vec<(Ticket, Call)>,
+    held: Vec<(Ticket, Arc<Call>)>,
     fed: Fed,
     applied: Vec<bool>,
     blind: Vec<(usize, Doubt)>,
@@ -79,7 +80,7 @@ impl Session {
         if let Some(preview) = preview {
             self.rely_on(set, cells, preview);
         }
-        let call = Call { outcome: Outcome::Pending, ..call };
+        let call = Arc::new(Call { outcome: Outcome::Pending, ..call });
         self.wait(call.started, Happening::Start { ticket, call, is_in_flight: true, is_judged });
         self.settle(set, cells);
     }
@@ -103,12 +104,12 @@ impl Session {
     pub fn finish(&mut self, set: &RuleSet, cells: &mut dyn Cells, ticket: Ticket, end: impl FnOnce(&mut Call)) {
         let call = match self.waiting.iter_mut().rev().find_map(|waiting| waiting.land(ticket)) {
             Some(call) => {
-                end(call);
-                call.clone()
+                end(Arc::make_mut(call));
+                Arc::clone(call)
             }
             None => {
                 let Some(mut call) = self.fed.land(ticket) else { return };
-                end(&mut call);
+                end(Arc::make_mut(&mut call));
                 call
             }
         };

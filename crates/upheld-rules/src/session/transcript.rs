@@ -1,5 +1,7 @@
 //! A session that judges nothing, and gives its events as a run. Both thus mean the same by what they are told.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use upheld_model::{Run, Text};
 
@@ -21,8 +23,12 @@ impl Session {
         for event in self.waiting {
             match event.what {
                 Happening::Message(message) => run.say(message),
-                Happening::Start { call, is_in_flight: true, .. } => pending.push(run.start(call)),
-                Happening::Start { ticket, call, .. } => _ = positions.insert(ticket, run.start(call)),
+                Happening::Start { call, is_in_flight: true, .. } => {
+                    pending.push(run.start(Arc::unwrap_or_clone(call)))
+                }
+                Happening::Start { ticket, call, .. } => {
+                    _ = positions.insert(ticket, run.start(Arc::unwrap_or_clone(call)))
+                }
                 Happening::Return { ticket, .. } => {
                     positions.remove(&ticket).into_iter().for_each(|own| run.finish(own))
                 }
