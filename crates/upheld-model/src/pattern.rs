@@ -25,6 +25,12 @@ pub struct NameSet {
     patterns: Vec<NamePattern>,
     texts: HashSet<Text>,
     starred: Vec<NamePattern>,
+    /// The [`length_bit`] of every name that a pattern could match whole.
+    lengths: u64,
+}
+
+fn length_bit(name: &str) -> u64 {
+    1 << (name.len() % 64)
 }
 
 impl NamePattern {
@@ -101,6 +107,10 @@ impl NameSet {
 
     #[inline]
     pub fn contains(&self, name: &str) -> bool {
+        (self.lengths & length_bit(name) != 0 || name.starts_with(HOST_PREFIX)) && self.any_matches(name)
+    }
+
+    fn any_matches(&self, name: &str) -> bool {
         /// Up to this many, comparing is faster than hashing.
         const FEW: usize = 8;
         let is_many = self.patterns.len() > FEW;
@@ -122,6 +132,7 @@ impl Extend<NamePattern> for NameSet {
     fn extend<I: IntoIterator<Item = NamePattern>>(&mut self, patterns: I) {
         for pattern in patterns {
             if self.texts.insert(pattern.text.clone()) {
+                self.lengths |= if pattern.is_literal() { length_bit(&pattern.text) } else { u64::MAX };
                 self.starred.extend((!pattern.is_literal()).then(|| pattern.clone()));
                 self.patterns.push(pattern);
             }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 
 use jiter::{Jiter, JiterError};
 
+use super::raw::Known;
 use super::{JsonError, JsonErrorKind, Raw, strings};
 use crate::{Map, Text, Value, limits};
 
@@ -23,55 +24,73 @@ pub enum Kind {
 }
 
 /// A pull parser. Each method that takes a value consumes exactly one.
+#[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     text: &'a str,
-    offset: usize,
+    rest: &'a str,
     pub(super) keeps_odd_numbers: bool,
 }
 
 impl<'a> Cursor<'a> {
     #[inline]
     pub fn new(text: &'a str) -> Self {
-        Self { text, offset: 0, keeps_odd_numbers: false }
+        Self { text, rest: text, keeps_odd_numbers: false }
     }
 
     /// How many bytes have been consumed.
     #[inline]
     pub fn offset(&self) -> usize {
-        self.offset
+        self.text.len().wrapping_sub(self.rest.len())
     }
 
     /// The text that has not been consumed.
     #[inline]
     pub fn rest(&self) -> &'a str {
-        self.text.get(self.offset..).unwrap_or_default()
+        self.rest
     }
 
     /// Goes to an offset that is outside any string.
     #[inline]
     pub fn seek(&mut self, offset: usize) {
-        self.offset = offset;
+        self.rest = self.text.get(offset..).unwrap_or_default();
     }
 
     /// Consumes `literal` if it comes next. One comparison is much quicker than parsing a run of known keys.
     #[inline(always)]
     pub fn eat(&mut self, literal: &str) -> bool {
-        let end = self.offset.wrapping_add(literal.len());
-        let is_next = self.text.as_bytes().get(self.offset..end) == Some(literal.as_bytes());
-        if is_next {
-            self.offset = end;
-        }
-        is_next
+        self.rest.strip_prefix(literal).map(|rest| self.rest = rest).is_some()
     }
 
     /// Consumes `opening`, which ends with a quote, and the rest of that string, if both come next with no escape.
     #[inline(always)]
     pub fn plain_string_after(&mut self, opening: &str) -> Option<&'a str> {
-        let inside = self.text.as_bytes().get(self.offset..)?.strip_prefix(opening.as_bytes())?;
-        let (start, length) = (self.offset.wrapping_add(opening.len()), strings::plain_length(inside));
-        inside.get(length).filter(|next| **next == b'"')?;
-        self.offset = start.wrapping_add(length).wrapping_add(1);
-        self.text.get(start..start.wrapping_add(length))
+        let inside = self.rest.strip_prefix(opening)?;
+        let (text, rest) = inside.split_at_checked(strings::plain_length(inside.as_bytes()))?;
+        self.rest = rest.strip_prefix("\"")?;
+        Some(text)
+    }
+
+    /// Consumes a string that starts right here, unless it is one for the parser.
+    #[inline(always)]
+    pub fn usual_string(&mut self) -> Option<Raw<'a>> {
+        let inside = self.rest.as_bytes().strip_prefix(b"\"")?;
+        let plain = strings::plain_length(inside);
+        let (more, known) = match inside.get(plain..)? {
+            [b'"', ..] => (0, Known::StringWithNoEscape),
+            rest => (strings::length(rest)?, Known::Nothing),
+        };
+        let text;
+        (text, self.rest) = self.rest.split_at_checked(plain.wrapping_add(more).wrapping_add(2))?;
+        Some(Raw { text, known })
+    }
+
+    /// Consumes a number that starts right here and is up to 18 digits alone, which cannot overflow.
+    #[inline(always)]
+    pub fn digits(&mut self) -> Option<&'a str> {
+        let (digits, rest) =
+            self.rest.split_at_checked(self.rest.bytes().take(18).take_while(u8::is_ascii_digit).count())?;
+        let goes_on = matches!(rest.as_bytes(), [b'0'..=b'9' | b'.' | b'e' | b'E', ..]);
+        (!goes_on && !matches!(digits.as_bytes(), [] | [b'0', _, ..])).then(|| self.rest = rest).map(|()| digits)
     }
 
     #[inline]
@@ -83,7 +102,7 @@ impl<'a> Cursor<'a> {
             Some(b'[') => Kind::Array,
             Some(b'{') => Kind::Object,
             Some(_) => Kind::Number,
-            None => return Err(JsonError { kind: JsonErrorKind::CutShort, offset: self.offset }),
+            None => return Err(JsonError { kind: JsonErrorKind::CutShort, offset: self.offset() }),
         })
     }
 
@@ -96,7 +115,7 @@ impl<'a> Cursor<'a> {
         match self.peek() {
             Some(b'n') => self.by_parser(Jiter::next_null),
             _ if self.eat("{}") => Ok(()),
-            _ => self.members(b'{', member),
+            _ => self.members(true, member),
         }
     }
 
@@ -106,7 +125,7 @@ impl<'a> Cursor<'a> {
         &mut self,
         member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
     ) -> Result<(), JsonError> {
-        self.members(b',', member)
+        self.members(false, member)
     }
 
     /// Calls `item` before each item of an array. It must consume that item. `null` is an empty array.
@@ -115,10 +134,10 @@ impl<'a> Cursor<'a> {
         if self.peek() == Some(b'n') {
             return self.by_parser(Jiter::next_null);
         }
-        let mut has_item = self.steps_to_item(b'[') || self.by_parser(Jiter::next_array)?.is_some();
+        let mut has_item = self.steps_to_item("[") || self.by_parser(Jiter::next_array)?.is_some();
         while has_item {
             item(self)?;
-            has_item = self.steps_to_item(b',') || (!self.takes(b']') && self.by_parser(Jiter::array_step)?.is_some());
+            has_item = self.steps_to_item(",") || (!self.takes("]") && self.by_parser(Jiter::array_step)?.is_some());
         }
         Ok(())
     }
@@ -128,7 +147,7 @@ impl<'a> Cursor<'a> {
         self.peek();
         match self.plain_string_after("\"") {
             Some(text) => Ok(text.into()),
-            None => self.escaped_string(),
+            None => self.usual_string().and_then(Raw::string).map_or_else(|| self.string_by_parser(), Ok),
         }
     }
 
@@ -140,15 +159,17 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn raw(&mut self) -> Result<Raw<'a>, JsonError> {
         self.peek();
-        let start = self.offset;
-        let is_plain = self.pass_over(0)?;
-        Ok(Raw { text: self.text.get(start..self.offset).unwrap_or_default(), is_plain })
+        if let Some(string) = self.usual_string() {
+            return Ok(string);
+        }
+        let start = self.offset();
+        self.skip_other(0).map(|()| self.raw_since(start))
     }
 
     /// The value that was just consumed, given the offset before it.
     #[inline]
     pub fn raw_since(&self, start: usize) -> Raw<'a> {
-        Raw { text: self.text.get(start..self.offset).unwrap_or_default().trim_ascii_start(), is_plain: false }
+        Raw { text: self.text.get(start..self.offset()).unwrap_or_default().trim_ascii_start(), known: Known::Nothing }
     }
 
     pub fn value(&mut self) -> Result<Value, JsonError> {
@@ -164,142 +185,92 @@ impl<'a> Cursor<'a> {
     /// An error at this place, for valid JSON of the wrong shape.
     #[cold]
     pub fn unexpected(&self, message: impl Into<Box<str>>) -> JsonError {
-        JsonError { kind: JsonErrorKind::Shape(message.into()), offset: self.offset }
-    }
-
-    #[inline(always)]
-    fn bytes(&self) -> &'a [u8] {
-        self.text.as_bytes().get(self.offset..).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn advance(&mut self, bytes: usize) {
-        self.offset = self.offset.wrapping_add(bytes);
+        JsonError { kind: JsonErrorKind::Shape(message.into()), offset: self.offset() }
     }
 
     /// Consumes white space, and gives the byte after it.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
         loop {
-            match *self.text.as_bytes().get(self.offset)? {
+            match *self.rest.as_bytes().first()? {
                 next @ b'!'.. => return Some(next),
-                b' ' | b'\n' | b'\r' | b'\t' => self.advance(1),
+                b' ' => _ = self.eat(" "),
+                b'\n' | b'\r' | b'\t' => self.rest = self.rest.get(1..)?,
                 control => return Some(control),
             }
         }
     }
 
     #[inline(always)]
-    fn takes(&mut self, punctuation: u8) -> bool {
-        let is_next = self.text.as_bytes().get(self.offset) == Some(&punctuation) || self.peek() == Some(punctuation);
-        if is_next {
-            self.advance(1);
-        }
-        is_next
+    fn takes(&mut self, punctuation: &str) -> bool {
+        self.eat(punctuation) || (self.peek().is_some() && self.eat(punctuation))
     }
 
     /// Consumes `opener` if an item follows it.
     #[inline(always)]
-    fn steps_to_item(&mut self, opener: u8) -> bool {
-        let start = self.offset;
-        let has_item = self.takes(opener) && !matches!(self.peek(), None | Some(b']'));
-        self.offset = if has_item { self.offset } else { start };
+    fn steps_to_item(&mut self, opener: &str) -> bool {
+        let mut ahead = *self;
+        let has_item = ahead.takes(opener) && !matches!(ahead.peek(), None | Some(b']'));
+        if has_item {
+            self.rest = ahead.rest;
+        }
         has_item
     }
 
     #[inline(always)]
     fn members(
         &mut self,
-        mut opener: u8,
+        mut is_first: bool,
         mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), JsonError>,
     ) -> Result<(), JsonError> {
-        while opener == b'{' || !self.takes(b'}') {
-            let start = self.offset;
-            let key = match self.plain_key(opener) {
+        loop {
+            let key = match self.plain_key(is_first) {
                 Some(key) => Cow::Borrowed(key),
-                None => match self.key_by_parser(start, opener)? {
+                None if !is_first && self.takes("}") => return Ok(()),
+                None => match self.key_by_parser(is_first)? {
                     Some(key) => Cow::Owned(key),
-                    None => break,
+                    None => return Ok(()),
                 },
             };
             member(self, key)?;
-            opener = b',';
+            is_first = false;
         }
-        Ok(())
     }
 
     #[inline(always)]
-    fn plain_key(&mut self, opener: u8) -> Option<&'a str> {
-        self.takes(opener).then(|| self.peek())?;
-        let key = self.plain_string_after("\"")?;
-        self.takes(b':').then_some(key)
+    fn plain_key(&mut self, is_first: bool) -> Option<&'a str> {
+        let mut ahead = *self;
+        if is_first { ahead.eat("{") } else { ahead.takes(",") }.then(|| ahead.peek())?;
+        let key = ahead.plain_string_after("\"")?;
+        ahead.takes(":").then(|| self.rest = ahead.rest).map(|()| key)
     }
 
     #[inline(always)]
     fn skip_nested(&mut self, depth: usize) -> Result<(), JsonError> {
         self.peek();
-        self.pass_over(depth).map(drop)
+        if self.usual_string().is_some() { Ok(()) } else { self.skip_other(depth) }
     }
 
-    /// Skips the value that starts right here, and tells whether it is a string with no escape.
-    #[inline(always)]
-    fn pass_over(&mut self, depth: usize) -> Result<bool, JsonError> {
-        let Some([b'"', inside @ ..]) = self.text.as_bytes().get(self.offset..) else {
-            return self.pass_over_other(depth).map(|()| false);
-        };
-        let (plain, rest) = inside.split_at(strings::plain_length(inside));
-        let is_plain = rest.first() == Some(&b'"');
-        match if is_plain { Some(0) } else { strings::length(rest) } {
-            Some(more) => self.advance(plain.len().wrapping_add(more).wrapping_add(2)),
-            None => self.by_parser(Jiter::next_skip)?,
-        }
-        Ok(is_plain)
-    }
-
-    fn pass_over_other(&mut self, depth: usize) -> Result<(), JsonError> {
-        match self.bytes() {
+    fn skip_other(&mut self, depth: usize) -> Result<(), JsonError> {
+        match self.rest.as_bytes() {
             [b'{', ..] if depth < SKIPPED_HERE => self.object(|cursor, _| cursor.skip_nested(depth + 1)),
             [b'[', ..] if depth < SKIPPED_HERE => self.array(|cursor| cursor.skip_nested(depth + 1)),
-            _ if self.whole_number().is_some() || self.eat("null") || self.eat("true") || self.eat("false") => Ok(()),
+            _ if self.digits().is_some() || self.eat("null") || self.eat("true") || self.eat("false") => Ok(()),
             _ => self.by_parser(Jiter::next_skip),
         }
     }
 
-    /// Consumes a number of up to 18 digits alone, which cannot overflow.
-    #[inline]
-    fn whole_number(&mut self) -> Option<i64> {
-        let bytes = self.bytes();
-        let (digits, rest) = bytes.split_at(bytes.iter().take(18).take_while(|byte| byte.is_ascii_digit()).count());
-        if matches!(digits, [] | [b'0', _, ..]) || matches!(rest, [b'0'..=b'9' | b'.' | b'e' | b'E', ..]) {
-            return None;
-        }
-        self.advance(digits.len());
-        Some(digits.iter().fold(0, |number, digit| number * 10 + i64::from(digit & 0xF)))
-    }
-
     #[inline(never)]
     fn by_parser<T>(&mut self, step: impl FnOnce(&mut Jiter<'a>) -> Result<T, JiterError>) -> Result<T, JsonError> {
-        let mut parser = Jiter::new(self.bytes()).with_allow_inf_nan();
-        let read = step(&mut parser).map_err(|error| JsonError::from_jiter(error, self.offset));
-        self.advance(parser.current_index());
+        let mut parser = Jiter::new(self.rest.as_bytes()).with_allow_inf_nan();
+        let read = step(&mut parser).map_err(|error| JsonError::from_jiter(error, self.offset()));
+        self.rest = self.rest.get(parser.current_index()..).unwrap_or_default();
         read
     }
 
     #[cold]
-    fn key_by_parser(&mut self, start: usize, opener: u8) -> Result<Option<String>, JsonError> {
-        self.offset = start;
-        self.by_parser(|parser| {
-            Ok(if opener == b'{' { parser.next_object() } else { parser.next_key() }?.map(str::to_owned))
-        })
-    }
-
-    fn escaped_string(&mut self) -> Result<Cow<'a, str>, JsonError> {
-        let inside = self.rest().strip_prefix('"').and_then(|rest| rest.get(..strings::length(rest.as_bytes())?));
-        let Some((inside, text)) = inside.zip(inside.and_then(strings::decoded)) else {
-            return self.string_by_parser();
-        };
-        self.advance(inside.len() + 2);
-        Ok(text.into())
+    fn key_by_parser(&mut self, is_first: bool) -> Result<Option<String>, JsonError> {
+        self.by_parser(|parser| Ok(if is_first { parser.next_object() } else { parser.next_key() }?.map(str::to_owned)))
     }
 
     pub(super) fn string_by_parser(&mut self) -> Result<Cow<'a, str>, JsonError> {
@@ -308,12 +279,14 @@ impl<'a> Cursor<'a> {
 
     fn nested_value(&mut self, depth: usize) -> Result<Value, JsonError> {
         let kind = self.kind()?;
-        let start = self.offset;
+        let start = self.offset();
         let failure = |kind| JsonError { kind, offset: start };
         match kind {
             Kind::Null => self.skip().map(|()| Value::Null),
             Kind::Bool => self.raw().map(|word| (word.text == "true").into()),
-            Kind::Number if let Some(whole) = self.whole_number() => Ok(whole.into()),
+            Kind::Number if let Some(digits) = self.digits() => {
+                Ok(digits.bytes().fold(0, |number: i64, digit| number * 10 + i64::from(digit & 0xF)).into())
+            }
             Kind::Number => {
                 let text = self.raw()?.text;
                 Value::parse_number(text).or_else(|error| {

@@ -7,8 +7,15 @@ use crate::Value;
 #[derive(Clone, Copy, Debug, Eq)]
 pub struct Raw<'a> {
     pub(super) text: &'a str,
-    /// It is known to be a string with no escape.
-    pub(super) is_plain: bool,
+    pub(super) known: Known,
+}
+
+/// A whole word, since a value with a lone byte in it is copied in odd pieces, which stalls the processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
+pub(super) enum Known {
+    Nothing,
+    StringWithNoEscape,
 }
 
 impl PartialEq for Raw<'_> {
@@ -43,7 +50,7 @@ impl<'a> Raw<'a> {
     #[inline(always)]
     pub fn string(self) -> Option<Cow<'a, str>> {
         let inside = self.inside()?;
-        if self.is_plain { Some(inside.into()) } else { self.decoded(inside) }
+        if self.known == Known::StringWithNoEscape { Some(inside.into()) } else { self.decoded(inside) }
     }
 
     fn decoded(self, inside: &str) -> Option<Cow<'a, str>> {

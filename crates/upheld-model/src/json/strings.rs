@@ -1,7 +1,7 @@
 //! Passes over and decodes strings a block at a time. Most of a trace is JSON inside strings, and jiter slows down at
 //! each escape.
 
-use wide::{u8x16, u8x32};
+use wide::u8x16;
 
 const BLOCK: usize = 64;
 /// Most keys, and most stretches between two escapes, are shorter.
@@ -14,8 +14,10 @@ pub(super) fn plain_length(inside: &[u8]) -> usize {
     let mut length = 0;
     for chunk in chunks {
         let chunk = u8x16::from_array(*chunk);
-        let [quotes, backslashes] = [b'"', b'\\'].map(|byte| chunk.simd_eq(u8x16::splat(byte)));
-        let stops = (quotes | backslashes | chunk.min(u8x16::splat(0x1f)).simd_eq(chunk)).to_bitmask();
+        // Flipping this bit swaps the quote with the first byte after the control characters.
+        let flipped = chunk ^ u8x16::splat(b'"' ^ 0x20);
+        let stops =
+            (chunk.simd_eq(u8x16::splat(b'\\')) | flipped.min(u8x16::splat(0x20)).simd_eq(flipped)).to_bitmask();
         if stops != 0 {
             return length + stops.trailing_zeros() as usize;
         }
@@ -27,9 +29,8 @@ pub(super) fn plain_length(inside: &[u8]) -> usize {
 /// How many bytes come before the quote that ends a string. `None` leaves it to the parser: it is no valid string, or
 /// it has a surrogate.
 pub(super) fn length(inside: &[u8]) -> Option<usize> {
-    let (mut start, mut starts_escaped) = (0, 0);
+    let (mut rest, mut starts_escaped) = (inside, 0);
     loop {
-        let rest = inside.get(start..)?;
         let block = Block::at(rest);
         let (quotes, backslashes) = (block.places_of(b'"'), block.places_of(b'\\'));
         let escaped = escaped_bytes(backslashes, &mut starts_escaped);
@@ -39,10 +40,10 @@ pub(super) fn length(inside: &[u8]) -> Option<usize> {
             let before_end = ends.wrapping_sub(1) & !ends;
             places(unusual & before_end).all(|at| rest.get(at..).is_some_and(is_escape)).then_some(())?;
             if ends != 0 {
-                return Some(start + ends.trailing_zeros() as usize);
+                return Some(inside.len() - rest.len() + ends.trailing_zeros() as usize);
             }
         }
-        start += BLOCK;
+        rest = rest.get(BLOCK..)?;
     }
 }
 
@@ -79,14 +80,15 @@ pub(super) fn decoded(inside: &str) -> Option<String> {
 }
 
 #[derive(Clone, Copy)]
-struct Block([u8x32; 2]);
+struct Block([u8x16; BLOCK / SHORT]);
 
 impl Block {
     /// A last block is padded with control characters, which no string may hold.
     #[inline(always)]
     fn at(rest: &[u8]) -> Self {
         let of = |bytes: &[u8; BLOCK]| {
-            Self([bytes.first_chunk(), bytes.last_chunk()].map(|half| u8x32::from_array(*half.unwrap_or(&[0; 32]))))
+            let quarter = |index| bytes.as_chunks().0.get(index).copied().map_or(u8x16::ZERO, u8x16::from_array);
+            Self([quarter(0), quarter(1), quarter(2), quarter(3)])
         };
         rest.first_chunk().map(of).unwrap_or_else(|| {
             let mut padded = [0; BLOCK];
@@ -96,21 +98,20 @@ impl Block {
     }
 
     #[inline(always)]
-    fn bits(self, test: impl Fn(u8x32) -> u8x32) -> u64 {
-        let Self([low, high]) = self;
-        u64::from(test(low).to_bitmask()) | u64::from(test(high).to_bitmask()) << 32
+    fn bits(self, test: impl Fn(u8x16) -> u8x16) -> u64 {
+        self.0.into_iter().rfold(0, |bits, quarter| bits << SHORT | u64::from(test(quarter).to_bitmask()))
     }
 
     #[inline(always)]
     fn places_of(self, byte: u8) -> u64 {
-        self.bits(|half| half.simd_eq(u8x32::splat(byte)))
+        self.bits(|quarter| quarter.simd_eq(u8x16::splat(byte)))
     }
 
     #[inline(always)]
     fn controls(self) -> u64 {
-        let is_control = |bytes: u8x32| bytes.min(u8x32::splat(0x1f)).simd_eq(bytes);
-        let Self([low, high]) = self;
-        if is_control(low.min(high)).to_bitmask() == 0 { 0 } else { self.bits(is_control) }
+        let is_control = |bytes: u8x16| bytes.min(u8x16::splat(0x1f)).simd_eq(bytes);
+        let least = self.0.into_iter().fold(u8x16::MAX, u8x16::min);
+        if is_control(least).to_bitmask() == 0 { 0 } else { self.bits(is_control) }
     }
 }
 

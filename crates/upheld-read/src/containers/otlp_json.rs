@@ -78,7 +78,7 @@ fn items_under<'a>(
 
 /// A span or a log record.
 fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), JsonError> {
-    let has_begun = compact_head(cursor, span).is_some();
+    let has_begun = compact_head(*cursor, span).map(|after| *cursor = after).is_some();
     let member = |cursor: &mut Cursor<'a>, key: Cow<'a, str>| match &*key {
         "traceId" | "trace_id" => text(cursor).map(|id| span.trace = id),
         "spanId" | "span_id" => text(cursor).map(|id| span.id = SpanId::parse(&id)),
@@ -112,7 +112,7 @@ fn read_record<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Result<(), J
 
 /// A short cut for the members that exporters write first, as far as they come in the usual order.
 #[inline]
-fn compact_head<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Option<()> {
+fn compact_head<'a>(mut cursor: Cursor<'a>, span: &mut Span<'a>) -> Option<Cursor<'a>> {
     span.trace = cursor.plain_string_after(r#"{"traceId":""#)?.into();
     span.id = cursor.plain_string_after(r#","spanId":""#).map(SpanId::parse).unwrap_or_default();
     span.parent = cursor.plain_string_after(r#","parentSpanId":""#).map(SpanId::parse).unwrap_or_default();
@@ -120,20 +120,17 @@ fn compact_head<'a>(cursor: &mut Cursor<'a>, span: &mut Span<'a>) -> Option<()> 
     if let Some([b'0'..=b'9', b',', ..]) = cursor.rest().as_bytes().strip_prefix(br#","kind":"#) {
         cursor.seek(cursor.offset() + r#","kind":0"#.len());
     }
-    span.start = compact_time(cursor, r#","startTimeUnixNano":""#);
-    span.end = compact_time(cursor, r#","endTimeUnixNano":""#);
-    Some(())
+    span.start = compact_time(&mut cursor, r#","startTimeUnixNano":""#);
+    span.end = compact_time(&mut cursor, r#","endTimeUnixNano":""#);
+    Some(cursor)
 }
 
 #[inline(always)]
 fn compact_time(cursor: &mut Cursor<'_>, opening: &str) -> i64 {
-    let start = cursor.offset();
-    let digits = cursor.plain_string_after(opening).map(str::as_bytes);
+    let mut ahead = *cursor;
+    let digits = ahead.plain_string_after(opening).map(str::as_bytes);
     let nanos = digits.and_then(|digits| u64::from_lexical_with_options::<STANDARD>(digits, &LARGE_NUMBERS).ok());
-    nanos.and_then(|nanos| nanos.try_into().ok()).unwrap_or_else(|| {
-        cursor.seek(start);
-        0
-    })
+    nanos.and_then(|nanos| nanos.try_into().ok()).inspect(|_| *cursor = ahead).unwrap_or(0)
 }
 
 fn read_event<'a>(cursor: &mut Cursor<'a>) -> Result<SpanEvent<'a>, JsonError> {
@@ -148,12 +145,12 @@ fn read_event<'a>(cursor: &mut Cursor<'a>) -> Result<SpanEvent<'a>, JsonError> {
 
 fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>) -> Result<(), JsonError> {
     cursor.array(|cursor| {
-        let start = cursor.offset();
-        if let Some((key, value)) = compact_attribute(cursor) {
+        let mut ahead = *cursor;
+        if let Some((key, value)) = compact_attribute(&mut ahead) {
             attributes.push(key, value);
+            *cursor = ahead;
             return Ok(());
         }
-        cursor.seek(start);
         let (mut key, mut value) = (Cow::Borrowed(""), None);
         cursor.object(|cursor, part| match &*part {
             "key" => cursor.string().map(|text| key = text),
@@ -168,14 +165,17 @@ fn read_attributes<'a>(cursor: &mut Cursor<'a>, attributes: &mut Attributes<'a>)
 }
 
 /// Most of an export's keys are those of its attributes, so the way that exporters write one has a short cut.
-#[inline]
+#[inline(always)]
 fn compact_attribute<'a>(cursor: &mut Cursor<'a>) -> Option<(Cow<'a, str>, Field<'a>)> {
     let key = cursor.plain_string_after(r#"{"key":""#)?;
-    let is_string = cursor.eat(r#","value":{"stringValue":"#);
-    (is_string || cursor.eat(r#","value":{"intValue":"#)).then_some(())?;
-    let raw = cursor.raw().ok()?;
-    let value = if is_string { Field::Json(raw) } else { Field::Number(raw.unquoted()) };
-    (raw.text() != "null" && cursor.eat("}}")).then_some((key.into(), value))
+    let value = if cursor.eat(r#","value":{"stringValue":"#) {
+        Field::Json(cursor.usual_string()?)
+    } else if cursor.eat(r#","value":{"intValue":"#) {
+        Field::Number(cursor.plain_string_after("\"").or_else(|| cursor.digits())?)
+    } else {
+        return None;
+    };
+    cursor.eat("}}").then_some((key.into(), value))
 }
 
 /// An empty `AnyValue` is no value.

@@ -5,6 +5,9 @@
 
 mod extract;
 
+use std::num::NonZeroU32;
+use std::ops::Range;
+
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use upheld_model::json::parse;
@@ -141,12 +144,11 @@ pub(super) enum Part {
 }
 
 /// A range of the batch's text or parts. An empty one stands for none.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-// With no alignment, the tags of the options and enums around it take a byte each.
-#[repr(C, packed)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Kept {
     start: u32,
-    end: u32,
+    /// One more than the length, so that an option of a range takes no more room.
+    bounds: NonZeroU32,
 }
 
 /// Arguments or a result, not yet parsed.
@@ -194,13 +196,14 @@ impl Batch {
         let Some(recent) = self.recent.get_mut(key_hash(text) % RECENT).filter(|_| !text.is_empty()) else {
             return Kept::default();
         };
-        if self.text.as_bytes().get(recent.start as usize..recent.end as usize) != Some(text.as_bytes()) {
+        if self.text.as_bytes().get(recent.range()) != Some(text.as_bytes()) {
             *recent = Kept::of(self.text.len(), self.text.len() + text.len());
             self.text.push_str(text);
         }
         *recent
     }
 
+    #[inline]
     pub(super) fn keep_some(&mut self, text: Option<impl AsRef<str>>) -> Kept {
         text.map(|text| self.keep(text.as_ref())).unwrap_or_default()
     }
@@ -234,15 +237,15 @@ impl Batch {
     }
 
     pub(super) fn text(&self, kept: Kept) -> &str {
-        self.text.get(kept.start as usize..kept.end as usize).unwrap_or_default()
+        self.text.get(kept.range()).unwrap_or_default()
     }
 
     pub(super) fn some_text(&self, kept: Kept) -> Option<&str> {
-        (kept.start < kept.end).then(|| self.text(kept))
+        (!kept.range().is_empty()).then(|| self.text(kept))
     }
 
     pub(super) fn parts(&self, kept: Kept) -> &[Part] {
-        self.parts.get(kept.start as usize..kept.end as usize).unwrap_or_default()
+        self.parts.get(kept.range()).unwrap_or_default()
     }
 
     /// The text of a payload, or nothing.
@@ -292,6 +295,17 @@ impl Batch {
 impl Kept {
     // INVARIANT: a block is at most a little larger than `limits::DOCUMENT_BYTES`, so its offsets fit.
     fn of(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self { start: start as u32, bounds: NonZeroU32::MIN.saturating_add((end - start) as u32) }
+    }
+
+    #[inline]
+    fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + (self.bounds.get() - 1) as usize
+    }
+}
+
+impl Default for Kept {
+    fn default() -> Self {
+        Self::of(0, 0)
     }
 }

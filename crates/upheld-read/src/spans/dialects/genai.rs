@@ -44,6 +44,7 @@ fn is_model_call(operation: &str) -> bool {
 }
 
 /// The tool that a span executes, if it does. The name is empty where it was left out.
+#[inline(always)]
 pub(super) fn tool_name<'s>(span: &'s Span<'_>) -> Result<Option<Cow<'s, str>>, String> {
     let operation = span.attributes.only("gen_ai.operation.name")?.and_then(Field::text);
     let is_tool = match operation.as_deref() {
@@ -57,6 +58,7 @@ pub(super) fn tool_name<'s>(span: &'s Span<'_>) -> Result<Option<Cow<'s, str>>, 
     Ok(named.or_else(|| is_tool.then(|| span.name.strip_prefix("execute_tool ").unwrap_or_default().into())))
 }
 
+#[inline(always)]
 pub(super) fn tool_span<'a>(span: &Span<'a>, tool: &'a str) -> Result<ToolSpan<'a>, String> {
     let attributes = &span.attributes;
     Ok(ToolSpan {

@@ -31,6 +31,7 @@ pub(super) struct ToolSpan<'a> {
 }
 
 impl Keeper<'_> {
+    #[inline]
     pub(super) fn tool(&mut self, span: &Span<'_>, found: ToolSpan<'_>) -> Activity {
         let ToolSpan { tool, call_id, is_wrapped, has_failed, .. } = found;
         let (batch, needs) = (&mut *self.batch, &self.options.needs);
