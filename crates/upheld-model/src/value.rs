@@ -157,6 +157,7 @@ impl Map {
         self.iter().find(|(name, _)| name == key).map(|(_, value)| value)
     }
 
+    #[inline]
     pub fn iter(&self) -> std::slice::Iter<'_, (Text, Value)> {
         self.0.iter()
     }

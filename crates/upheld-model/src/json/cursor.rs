@@ -191,12 +191,12 @@ impl<'a> Cursor<'a> {
     /// Consumes white space, and gives the byte after it.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.rest.as_bytes().first()? {
-                next @ b'!'.. => return Some(next),
-                b' ' => _ = self.eat(" "),
-                b'\n' | b'\r' | b'\t' => self.rest = self.rest.get(1..)?,
-                control => return Some(control),
+        match *self.rest.as_bytes() {
+            [next @ b'!'..=u8::MAX, ..] => Some(next),
+            [b' ', next @ b'!'..=b'~', ..] => self.eat(" ").then_some(next),
+            _ => {
+                self.rest = after_white_space(self.rest);
+                self.rest.bytes().next()
             }
         }
     }
@@ -311,4 +311,10 @@ impl<'a> Cursor<'a> {
             }
         }
     }
+}
+
+#[inline(never)]
+fn after_white_space(text: &str) -> &str {
+    let blanks = text.bytes().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count();
+    text.get(blanks..).unwrap_or_default()
 }

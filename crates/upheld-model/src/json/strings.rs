@@ -10,20 +10,29 @@ const SHORT: usize = 16;
 /// How many bytes come before the first quote, backslash or control character.
 #[inline(always)]
 pub(super) fn plain_length(inside: &[u8]) -> usize {
-    let (chunks, tail) = inside.as_chunks::<SHORT>();
-    let mut length = 0;
-    for chunk in chunks {
-        let chunk = u8x16::from_array(*chunk);
-        // Flipping this bit swaps the quote with the first byte after the control characters.
-        let flipped = chunk ^ u8x16::splat(b'"' ^ 0x20);
-        let stops =
-            (chunk.simd_eq(u8x16::splat(b'\\')) | flipped.min(u8x16::splat(0x20)).simd_eq(flipped)).to_bitmask();
-        if stops != 0 {
-            return length + stops.trailing_zeros() as usize;
-        }
-        length += SHORT;
+    let Some((first, rest)) = inside.split_first_chunk() else { return long_plain_length(inside) };
+    match (first_stop(first), rest.first_chunk()) {
+        (Some(stop), _) => stop,
+        (None, Some(second)) if let Some(stop) = first_stop(second) => SHORT + stop,
+        (None, _) => long_plain_length(rest).wrapping_add(SHORT),
     }
-    length + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+#[inline(never)]
+fn long_plain_length(inside: &[u8]) -> usize {
+    let (chunks, tail) = inside.as_chunks();
+    let in_tail = || tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count();
+    let stop = chunks.iter().enumerate().find_map(|(index, chunk)| Some(index * SHORT + first_stop(chunk)?));
+    stop.unwrap_or_else(|| inside.len() - tail.len() + in_tail())
+}
+
+#[inline(always)]
+fn first_stop(chunk: &[u8; SHORT]) -> Option<usize> {
+    let chunk = u8x16::from_array(*chunk);
+    // Flipping this bit swaps the quote with the first byte after the control characters.
+    let flipped = chunk ^ u8x16::splat(b'"' ^ 0x20);
+    let stops = chunk.simd_eq(u8x16::splat(b'\\')) | flipped.min(u8x16::splat(0x20)).simd_eq(flipped);
+    places(stops.to_bitmask().into()).next()
 }
 
 /// How many bytes come before the quote that ends a string. `None` leaves it to the parser: it is no valid string, or
@@ -62,16 +71,14 @@ pub(super) fn decoded(inside: &str) -> Option<String> {
             if short.is_none() || before > SHORT {
                 to.get_mut(..before)?.copy_from_slice(from.get(..before)?);
             }
-            let escaped = *inside.get(at)?;
+            (read, written) = (at, written.wrapping_add(before));
             // A quote stands for itself, and goes with the next stretch.
-            let (escape, character) = match escaped {
-                b'"' => (0, 0),
-                _ if let Some(byte) = unescaped(escaped) => {
-                    to.get_mut(before).map(|slot| *slot = byte).map(|()| (1, 1))?
-                }
-                _ => ("u0000".len(), numbered(inside.get(at..)?)?.encode_utf8(to.get_mut(before..)?).len()),
+            let Some(escaped) = inside.get(at).copied().filter(|escaped| *escaped != b'"') else { continue };
+            let (escape, character) = match unescaped(escaped) {
+                Some(byte) => to.get_mut(before).map(|slot| *slot = byte).map(|()| (1, 1))?,
+                None => ("u0000".len(), numbered(inside.get(at..)?)?.encode_utf8(to.get_mut(before..)?).len()),
             };
-            (read, written) = (at.wrapping_add(escape), written.wrapping_add(before).wrapping_add(character));
+            (read, written) = (read + escape, written + character);
         }
     }
     text.truncate(written);
