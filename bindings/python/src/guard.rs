@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
-use upheld_host::{Claim, Error, ErrorKind};
+use upheld_host::{Error, ErrorKind};
 use upheld_model::{Map, Text, Value};
 
 use crate::_native::{Contract, owned, str_of};
@@ -51,17 +51,17 @@ impl Guard {
         result: Option<&Bound<'_, PyAny>>,
         error: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        let (py, claim, has_failed) = (decision.py(), claim_of(decision)?, error.is_some());
+        let (py, decision, has_failed) = (decision.py(), known(decision)?, error.is_some());
         if has_failed && result.is_some() {
             return Err(misuse(py, "a call ends with a result or with an error, not with both"));
         }
-        let value = error.or(result).map_or(Ok(Ok(Value::Null)), value_of)?;
-        self.run(py, |guard| guard.after(claim, value, has_failed))
+        let value = error.or(result).filter(|_| decision.wants_result).map_or(Ok(Ok(Value::Null)), value_of)?;
+        self.run(py, |guard| guard.after(decision.claim(), value, has_failed))
     }
 
     /// Frees an allowed call that certainly never ran.
     fn cancel(&self, decision: &Bound<'_, PyAny>) -> PyResult<()> {
-        let claim = claim_of(decision)?;
+        let claim = known(decision)?.claim();
         self.run(decision.py(), |guard| guard.cancel(claim))
     }
 
@@ -151,9 +151,9 @@ impl Decision {
 }
 
 #[inline]
-fn claim_of(decision: &Bound<'_, PyAny>) -> PyResult<Claim> {
+fn known<'d>(decision: &'d Bound<'_, PyAny>) -> PyResult<&'d upheld_host::Decision> {
     let known = decision.cast_exact::<Decision>().map_err(|_| misuse(decision.py(), "expected a decision of `before`"));
-    Ok(known?.get().0.claim())
+    Ok(&known?.get().0)
 }
 
 fn misuse(py: Python<'_>, message: &str) -> PyErr {

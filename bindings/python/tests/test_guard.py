@@ -197,6 +197,21 @@ def test_plain_values_equal_converted_ones(id):
     assert objection.status == "hard_fail"
 
 
+def test_a_result_is_converted_only_if_a_rule_reads_it():
+    converted = []
+
+    class Result:
+        def _asdict(self):
+            converted.append(self)
+            return ORDER
+
+    guard, read, unread = REFUNDS.guard(run="r"), Result(), Result()
+    guard.after(guard.before("lookup_order", ORDER), read)
+    guard.after(guard.before("notify_customer", ORDER), unread)
+    assert converted == [read]
+    assert guard.before("issue_refund", ORDER)
+
+
 def test_a_result_survives_its_record(ledger, caplog):
     guard, result = contract(ONCE).guard(run="r", ledger=ledger), object()
     assert guard.tool(lambda id: result, name="pay")(1) is result

@@ -26,6 +26,8 @@ pub struct Guard {
 
 pub struct Decision {
     pub made: guard::Decision,
+    /// Whether a rule or a ledger will read the call's result. If not, a binding may give `null` for it.
+    pub wants_result: bool,
     guard: u64,
     run: Text,
 }
@@ -79,9 +81,10 @@ impl Guard {
     #[inline]
     pub fn before(&self, tool: Text, args: Converted, agent: Option<Text>) -> Result<Decision, Error> {
         let args = args.map_or_else(unreadable, Payload::from_value);
+        let wants_result = self.is_durable() || self.contract.reads_results_of(&tool);
         let proposal = Proposal { tool, args, agent, host_id: None, has_run: false };
         let made = self.with(|engine| Ok(engine.before(&proposal)))?;
-        Ok(Decision { made, guard: self.serial, run: self.run.clone() })
+        Ok(Decision { made, wants_result, guard: self.serial, run: self.run.clone() })
     }
 
     /// A result that has no JSON is recorded as unreadable.

@@ -123,6 +123,11 @@ impl Contract {
         self.plan.as_ref()
     }
 
+    /// Whether any rule could tell one result of `tool` from another.
+    pub fn reads_results_of(&self, tool: &str) -> bool {
+        self.rule_set().needs().results.contains(tool)
+    }
+
     pub(crate) fn rule_set(&self) -> &RuleSet {
         &self.rule_set
     }
