@@ -51,6 +51,12 @@ impl NamePattern {
         self.matches_whole(name) || (name.starts_with(HOST_PREFIX) && self.matches_behind_prefix(name))
     }
 
+    /// Like [`NamePattern::matches`]. Two short texts compare with no call.
+    #[inline(always)]
+    pub fn matches_text(&self, name: &Text) -> bool {
+        self.text == *name || self.matches(name)
+    }
+
     fn matches_behind_prefix(&self, name: &str) -> bool {
         Self::without_host_prefix(name).any(|bare| self.matches_whole(bare))
     }

@@ -125,7 +125,7 @@ impl<'o> Harvester<'o> {
         }
         let position = spans::keep(span, &mut self.seen, &mut self.found.batch, self.options)?;
         match self.found.finds.get_mut(self.document_start..).and_then(<[Find]>::last_mut) {
-            Some(Find::Spans { facts, .. }) if self.last_trace == span.trace => facts.end = position + 1,
+            Some(Find::Spans { facts, .. }) if is_same_trace => facts.end = position + 1,
             _ => {
                 (*span.trace).clone_into(&mut self.last_trace);
                 let trace = spans::trace_id(&span.trace);

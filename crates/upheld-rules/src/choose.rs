@@ -154,11 +154,13 @@ impl Selector {
     #[inline]
     pub(crate) fn chooses(&self, act: &Act<'_>) -> Answer {
         match self.targets.as_slice() {
-            [Target::Tool(pattern)] if let Subject::Call(_, call) = act.subject => match pattern.matches(&call.tool) {
-                false => Answer::No,
-                true if self.agent.is_none() && self.endings.is_empty() => Answer::Yes,
-                true => self.narrowed(Answer::Yes, act),
-            },
+            [Target::Tool(pattern)] if let Subject::Call(_, call) = act.subject => {
+                match pattern.matches_text(&call.tool) {
+                    false => Answer::No,
+                    true if self.agent.is_none() && self.endings.is_empty() => Answer::Yes,
+                    true => self.narrowed(Answer::Yes, act),
+                }
+            }
             _ => self.narrowed(self.by_targets(act), act),
         }
     }

@@ -1,6 +1,7 @@
 //! Joins the lines of logs, which are parsed in different blocks, into runs.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 use upheld_model::text::safe;
 use upheld_model::{Gap, Nanos, Needs, Text, limits};
 
@@ -25,6 +26,9 @@ pub(crate) struct Entry {
     line: usize,
     events: Vec<Event<'static>>,
 }
+
+/// Up to this many are not worth starting threads for.
+const FEW_LOGS: usize = 16;
 
 struct Log {
     /// The place that is kept for its run.
@@ -110,9 +114,14 @@ impl Logs {
     }
 
     /// Each log's slot, and its run unless it holds no step of its own.
-    pub(crate) fn into_runs(mut self, needs: &Needs) -> impl Iterator<Item = (usize, Option<Recording>)> {
+    pub(crate) fn into_runs(mut self, needs: &Needs) -> Vec<(usize, Option<Recording>)> {
         self.adopt_sub_agents();
-        self.logs.into_iter().map(|log| (log.slot, log.into_run(needs)))
+        let build = |log: Log| (log.slot, log.into_run(needs));
+        if self.logs.len() > FEW_LOGS {
+            self.logs.into_par_iter().map(build).collect()
+        } else {
+            self.logs.into_iter().map(build).collect()
+        }
     }
 
     /// Claude Code keeps each sub-agent in a file of its own, under its parent's session.

@@ -47,7 +47,15 @@ const FIRST_SLOTS: usize = 512;
 
 #[inline(always)]
 fn key_bit(key: &str) -> u64 {
-    1 << (key_hash(key) % 64)
+    1 << (key_hash(key) % 63)
+}
+
+/// Says that two keys have one bit. Without it, no key is repeated.
+const SHARED_BIT: u64 = 1 << 63;
+
+#[inline(always)]
+fn with_key(bits: u64, key: &str) -> u64 {
+    bits | if bits & key_bit(key) == 0 { key_bit(key) } else { SHARED_BIT }
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +81,7 @@ impl<'a> Tree<'a> {
         if self.slots.capacity() == 0 {
             self.slots.reserve(FIRST_SLOTS);
         }
-        self.key_bits |= key_bit(&key);
+        self.key_bits = with_key(self.key_bits, &key);
         self.value(key, is_structure, cursor, 0)
     }
 
@@ -134,7 +142,7 @@ impl<'a> Tree<'a> {
                 })?;
             }
             _ => cursor.object(|cursor, key| {
-                key_bits |= key_bit(&key);
+                key_bits = with_key(key_bits, &key);
                 self.value(key, is_structure, cursor, depth)
             })?,
         }
@@ -182,7 +190,7 @@ impl<'t, 'a> Node<'t, 'a> {
     fn search(self, key: &str) -> Option<Self> {
         let mut found = self.children().filter(|(own, _)| *own == key);
         let (_, value) = found.next()?;
-        if found.next().is_some() {
+        if self.key_bits & SHARED_BIT != 0 && found.next().is_some() {
             self.tree.note_repeated(key);
         }
         Some(value)

@@ -72,13 +72,17 @@ fn positions(nodes: &[Node<'_>]) -> Positions {
 fn link(nodes: &mut [Node<'_>], positions: &Positions) -> Vec<(usize, usize)> {
     let mut is_visited = vec![false; nodes.len()];
     let (mut descent, mut unsettled) = (Vec::with_capacity(nodes.len()), Vec::new());
+    // Neighbours mostly have one parent.
+    let mut last = None;
     for first in 0..nodes.len() {
         let mut next = Some(first);
         // Marking on the way up also ends a cycle of parents.
         while let Some((position, visited @ false)) = next.and_then(|at| Some((at, is_visited.get_mut(at)?))) {
             *visited = true;
             let Some(node) = nodes.get_mut(position) else { break };
-            next = positions.get(&(node.trace, node.fact.parent)).copied();
+            let parent = (node.trace, node.fact.parent);
+            next = last.filter(|(own, _)| *own == parent).map_or_else(|| positions.get(&parent).copied(), |(_, at)| at);
+            last = Some((parent, next));
             node.parent = next;
             unsettled.extend(next.map(|parent| (position, parent)));
         }
