@@ -2,6 +2,7 @@
 
 use upheld_model::{Map, Text};
 
+use crate::act::Subject;
 use crate::cells::{Entry, Slot};
 use crate::choose::Target;
 use crate::condition::Condition;
@@ -27,4 +28,11 @@ pub(crate) struct Test {
     pub(crate) condition: Condition,
     pub(crate) reads_ending: bool,
     pub(crate) is_used: bool,
+}
+
+impl Test {
+    #[inline]
+    pub(crate) fn is_asked_of(&self, subject: Subject<'_>) -> bool {
+        self.is_used && self.of.iter().any(|target| target.names(subject, true))
+    }
 }

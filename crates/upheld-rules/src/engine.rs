@@ -144,7 +144,11 @@ impl<'r> Engine<'r> {
 
     /// Gives the answers of the contract's tests.
     fn start(&mut self, cells: &mut dyn Cells, act: Act<'_>, is_supposed: bool) -> Vec<Answer> {
-        self.expire(cells, &act);
+        // Which steps are read depends on all the rules, so one ages records only if a condition is asked of it.
+        let tests = &self.set.definitions.tests;
+        if !matches!(act.subject, Subject::Step(_)) || tests.iter().any(|test| test.is_asked_of(act.subject)) {
+            self.expire(cells, &act);
+        }
         let answers = self.answers(cells, &act, is_supposed);
         let act = &Act { answers: &answers, ..act };
         if let Subject::Call(position, call) = act.subject {
@@ -166,10 +170,7 @@ impl<'r> Engine<'r> {
         let (mut answers, setting) = (Vec::new(), Setting::new(&self.set.definitions, self.folder));
         for (number, test) in self.set.definitions.tests.iter().enumerate() {
             // A call cannot be refused for how it will end.
-            if test.is_used
-                && test.of.iter().any(|target| target.names(act.subject, true))
-                && !(is_supposed && test.reads_ending)
-            {
+            if test.is_asked_of(act.subject) && !(is_supposed && test.reads_ending) {
                 answers.resize(number, Answer::No);
                 answers.push(setting.scope(act, cells).answer(&test.condition));
             }

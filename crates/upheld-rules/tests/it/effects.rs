@@ -1,6 +1,6 @@
 //! What the rules on records say, of a world and of a run.
 
-use upheld_model::{Call, Outcome, World, json};
+use upheld_model::{Call, Outcome, Step, StepKind, World, json};
 use upheld_rules::{Checker, RecordSource, Status};
 
 use crate::support::{SECOND, call, check_with, check_world, compile, run, run_of, told, value};
@@ -154,6 +154,16 @@ fn records_leave_their_window() {
     assert_eq!(judged(&[pay(0, 1), pay(2, 10)]), Status::HardFail);
     assert_eq!(judged(&[pay(0, 1), pay(2, 11)]), Status::Pass);
     assert_eq!(judged(&[call("pay {} -> {}"), pay(0, 1), pay(20, 21)]), Status::NotEvaluated);
+}
+
+#[test]
+fn a_late_step_ages_records_only_for_a_condition_on_it() {
+    let records = "records: {refunds: {from: pay, within: 10s}}";
+    let mut run = run_of([Call { started: Some(SECOND), ended: Some(SECOND), ..call("pay {} -> {}") }]);
+    run.step(Step { kind: StepKind::Retrieval, name: "search".into(), agent: None, time: Some(60 * SECOND) });
+    let judged = |statement| check_with(records, statement, &run).status;
+    assert_eq!(judged("count('refunds', at_least=1)"), Status::Pass);
+    assert_eq!(judged("forbidden_tools('search', when='size(refunds) == 0')"), Status::HardFail);
 }
 
 #[test]
