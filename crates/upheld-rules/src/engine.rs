@@ -14,7 +14,7 @@ use crate::compile::{Rule, RuleSet};
 use crate::definitions::Definitions;
 use crate::findings::Findings;
 use crate::monitor::{Monitor, Scene};
-use crate::records::Change;
+use crate::records::{Change, Reading, Resource};
 use crate::result::{RecordSource, RuleResult};
 use crate::scope::Setting;
 
@@ -144,11 +144,7 @@ impl<'r> Engine<'r> {
 
     /// Gives the answers of the contract's tests.
     fn start(&mut self, cells: &mut dyn Cells, act: Act<'_>, is_supposed: bool) -> Vec<Answer> {
-        // Which steps are read depends on all the rules, so one ages records only if a condition is asked of it.
-        let tests = &self.set.definitions.tests;
-        if !matches!(act.subject, Subject::Step(_)) || tests.iter().any(|test| test.is_asked_of(act.subject)) {
-            self.expire(cells, &act);
-        }
+        self.expire(cells, &act);
         let answers = self.answers(cells, &act, is_supposed);
         let act = &Act { answers: &answers, ..act };
         if let Subject::Call(position, call) = act.subject {
@@ -204,7 +200,17 @@ impl<'r> Engine<'r> {
 
     #[inline]
     fn expire(&mut self, cells: &mut dyn Cells, act: &Act<'_>) {
-        for resource in self.set.definitions.resources.iter().filter(|resource| resource.shelves.has_window()) {
+        let Definitions { resources, tests, .. } = &self.set.definitions;
+        // Which messages and steps are read depends on all the rules, so they age only the records that they may touch.
+        let is_aged = |resource: &&Resource| {
+            let is_read = resource.shelves.reading > Reading::Never;
+            match act.subject {
+                Subject::Call(..) => true,
+                Subject::Message(_) => is_read || resource.from.chooses_messages(),
+                Subject::Step(_) => is_read && tests.iter().any(|test| test.is_asked_of(act.subject)),
+            }
+        };
+        for resource in resources.iter().filter(|resource| resource.shelves.has_window()).filter(is_aged) {
             resource.expire(act, cells, &mut |change, cells| self.changed(cells, change));
         }
     }

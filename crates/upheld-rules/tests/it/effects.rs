@@ -1,6 +1,6 @@
 //! What the rules on records say, of a world and of a run.
 
-use upheld_model::{Call, Outcome, Step, StepKind, World, json};
+use upheld_model::{Call, Message, Outcome, Role, Step, StepKind, World, json};
 use upheld_rules::{Checker, RecordSource, Status};
 
 use crate::support::{SECOND, call, check_with, check_world, compile, run, run_of, told, value};
@@ -157,10 +157,11 @@ fn records_leave_their_window() {
 }
 
 #[test]
-fn a_late_step_ages_records_only_for_a_condition_on_it() {
+fn a_late_step_or_message_ages_records_only_for_a_condition() {
     let records = "records: {refunds: {from: pay, within: 10s}}";
     let mut run = run_of([Call { started: Some(SECOND), ended: Some(SECOND), ..call("pay {} -> {}") }]);
     run.step(Step { kind: StepKind::Retrieval, name: "search".into(), agent: None, time: Some(60 * SECOND) });
+    run.say(Message { role: Role::Assistant, text: Some("Done.".into()), agent: None, time: Some(61 * SECOND) });
     let judged = |statement| check_with(records, statement, &run).status;
     assert_eq!(judged("count('refunds', at_least=1)"), Status::Pass);
     assert_eq!(judged("forbidden_tools('search', when='size(refunds) == 0')"), Status::HardFail);
