@@ -25,7 +25,6 @@ pub(crate) struct Compiler<'a> {
     dependencies: Dependencies,
     /// Whether the rule's own cells belong to every run.
     shares_cells: bool,
-    every_step: bool,
     allows_messages: bool,
     allows_fan_out: bool,
 }
@@ -35,16 +34,7 @@ impl<'a> Compiler<'a> {
         let shares_cells = statement.value("scope").and_then(Value::as_str) == Some("all");
         let mut dependencies = Dependencies::default();
         dependencies.spans_runs = shares_cells;
-        Self {
-            statement,
-            context,
-            source,
-            dependencies,
-            shares_cells,
-            every_step: false,
-            allows_messages: false,
-            allows_fan_out: false,
-        }
+        Self { statement, context, source, dependencies, shares_cells, allows_messages: false, allows_fan_out: false }
     }
 
     pub(super) fn finish(self) -> Dependencies {
@@ -241,7 +231,7 @@ impl Compiler<'_> {
 impl Compiler<'_> {
     /// Makes the rule's names match model calls, retrievals and agent calls too.
     pub(crate) fn on_every_step(&mut self) -> &mut Self {
-        (self.every_step, self.dependencies.chooses_steps) = (true, true);
+        self.dependencies.chooses_steps = true;
         self
     }
 
@@ -297,8 +287,9 @@ impl Compiler<'_> {
 
     fn watch(&mut self, selector: Selector) -> Selector {
         self.context.depend_on_targets(&selector.targets, &mut self.dependencies);
-        self.context.needs.steps.extend(selector.patterns().filter(|_| self.every_step).cloned());
-        Selector { every_step: self.every_step, agent: self.text("agent"), ..selector }
+        let every_step = self.dependencies.chooses_steps;
+        self.context.needs.steps.extend(selector.patterns().filter(|_| every_step).cloned());
+        Selector { every_step, agent: self.text("agent"), ..selector }
     }
 
     fn narrowed(&mut self, mut selector: Selector) -> Result<Selector, Diagnostic> {
