@@ -96,22 +96,7 @@ impl<'h, 'b> Hearing<'h, 'b> {
                 let needs = Approval { is_previewed: true, approvers, is_out_of_band, waived: waived.clone() };
                 let approved = self.try_with(Arc::new(needs.clone()));
                 if approved.passes() {
-                    let reason = self.explained(&first.objections, &[]);
-                    if self.options.host_asks && self.options.mode == Mode::Enforce && approvers == 1 && !is_out_of_band
-                    {
-                        let (action, preview) = (Action::Ask, Some(self.question(&reason)));
-                        let (objections, needs) = (first.objections, Some(needs));
-                        return Decision {
-                            action,
-                            verdict: action,
-                            reason,
-                            objections,
-                            needs,
-                            preview,
-                            ..self.allow(approved)
-                        };
-                    }
-                    return self.stop(first, reason, Some(needs));
+                    return self.ask(first, approved, needs);
                 }
             }
         }
@@ -122,9 +107,8 @@ impl<'h, 'b> Hearing<'h, 'b> {
     }
 
     fn try_with(&mut self, approval: Arc<Approval>) -> Trial {
-        self.call.approval = Some(approval);
+        self.call.approval = Some(Arc::clone(&approval));
         let preview = self.book.preview(&self.call);
-        let approval = self.call.approval.take().unwrap_or_default();
         let mut objections = self.exhausted.clone();
         objections.extend(preview.objections.iter().filter_map(|found| objection(self.book, found)));
         Trial { approval, preview, objections }
@@ -148,6 +132,18 @@ impl<'h, 'b> Hearing<'h, 'b> {
             needs: None,
             preview: None,
         }
+    }
+
+    /// A host that asks its own user makes the call with no second hearing, so it is recorded as `approved` at once.
+    fn ask(self, first: Trial, approved: Trial, needs: Approval) -> Decision {
+        let reason = self.explained(&first.objections, &[]);
+        let host_can_ask = self.options.host_asks && needs.approvers == 1 && !needs.is_out_of_band;
+        if !host_can_ask || self.options.mode != Mode::Enforce {
+            return self.stop(first, reason, Some(needs));
+        }
+        let (action, preview) = (Action::Ask, Some(self.question(&reason)));
+        let (objections, needs) = (first.objections, Some(needs));
+        Decision { action, verdict: action, reason, objections, needs, preview, ..self.allow(approved) }
     }
 
     /// Denies the call, or asks for what it `needs`.
