@@ -48,6 +48,10 @@ impl Trace {
         !self.has_agent_step() && self.damage.is_none()
     }
 
+    pub(super) fn spans(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.facts.len()).sum()
+    }
+
     pub(super) fn tool_spans(&self) -> usize {
         self.facts().filter(|(fact, _)| matches!(fact.activity, Activity::Tool(_))).count()
     }

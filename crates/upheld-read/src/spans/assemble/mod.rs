@@ -25,7 +25,9 @@ use super::messages::ANSWER_TOOLS;
 use crate::{GroupBy, Options, Recording, runaway};
 
 pub(crate) fn assemble(traces: &[Trace], options: &Options) -> Recording {
-    if traces.iter().map(Trace::tool_spans).sum::<usize>() > limits::CALLS {
+    let is_past_limit = |count: fn(&Trace) -> usize| traces.iter().map(count).sum::<usize>() > limits::CALLS;
+    // Only the second count has to look at each span.
+    if is_past_limit(Trace::spans) && is_past_limit(Trace::tool_spans) {
         let run = runaway::refused(traces.first().map(|trace| trace.id.clone()).unwrap_or_default());
         return Recording { run, format: format(&[]), traces: traces.len(), ..Recording::default() };
     }

@@ -30,7 +30,7 @@ struct Recorded<'t> {
 
 /// In order of start. Ties are broken by content, and a span that was sent twice is kept once.
 pub(in crate::spans) fn nodes(traces: &[Trace]) -> Vec<Node<'_>> {
-    let mut nodes = Vec::with_capacity(traces.iter().flat_map(|own| &own.stretches).map(|own| own.facts.len()).sum());
+    let mut nodes = Vec::with_capacity(traces.iter().map(Trace::spans).sum());
     let facts = traces.iter().enumerate().flat_map(|(trace, own)| own.facts().map(move |found| (trace, found)));
     let mut sorted: Vec<Recorded<'_>> = Vec::with_capacity(nodes.capacity());
     facts.for_each(|(trace, (fact, shelf))| sorted.push(Recorded { fact, shelf, trace }));
