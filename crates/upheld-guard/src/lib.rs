@@ -19,8 +19,7 @@ pub use entry::{Entry, Request, Spending};
 pub use error::GuardError;
 pub use guard::{Guard, Mode, Options};
 pub use ledger::Ledger;
-pub use policy::without_secrets;
-pub use policy::{Budget, Policy};
+pub use policy::{Budget, Policy, REDACTED, without_secrets};
 pub use requests::{Answer, CallId};
 
 use upheld_model::{Nanos, sha256_hex};

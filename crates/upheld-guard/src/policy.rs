@@ -25,7 +25,7 @@ pub struct Budget {
 }
 
 /// U+FFFD makes a string inexact, so a rule that reads one of these cannot be judged.
-const REDACTED: Text = Text::new_static("\u{fffd}redacted");
+pub const REDACTED: &str = "\u{fffd}redacted";
 const NOT_A_NUMBER: Text = Text::new_static("\u{fffd}not a finite number");
 
 impl Policy {
@@ -40,7 +40,7 @@ pub fn without_secrets(args: Value, secrets: &[upheld_model::Path]) -> Value {
 }
 
 fn redact(value: &Value, path: &[Segment]) -> Value {
-    let Some((first, rest)) = path.split_first() else { return REDACTED.into() };
+    let Some((first, rest)) = path.split_first() else { return Text::new_static(REDACTED).into() };
     let inside = |is_chosen, inner: &Value| if is_chosen { redact(inner, rest) } else { inner.clone() };
     match (first, value) {
         (Segment::Key(wanted), Value::Map(map)) => {

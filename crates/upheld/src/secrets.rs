@@ -1,13 +1,11 @@
 //! Keeps the values under a contract's `redact` out of what is reported. The rules have judged them by then.
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use upheld_guard::without_secrets;
+use upheld_guard::{REDACTED, without_secrets};
 use upheld_model::text::escaped;
 use upheld_model::{Path, Payload, Run, Segment, Value, limits};
 use upheld_rules::{RuleResult, Status};
 
-/// As a ledger has it.
-const HIDDEN: &str = "\u{fffd}redacted";
 /// A secret shorter than this is hidden only where it stands alone, since it is part of many a word by chance.
 const SHORT_BYTES: usize = 6;
 
@@ -77,12 +75,12 @@ struct Secrets {
 
 impl Secrets {
     fn out_of_text(&self, text: &str) -> String {
-        let Some(finder) = &self.finder else { return HIDDEN.to_owned() };
+        let Some(finder) = &self.finder else { return REDACTED.to_owned() };
         let mut kept = String::new();
         finder.replace_all_with(text, &mut kept, |found, secret, kept| {
             let is_in_word = kept.ends_with(char::is_alphanumeric)
                 || text.get(found.end()..).is_some_and(|after| after.starts_with(char::is_alphanumeric));
-            kept.push_str(if secret.len() < SHORT_BYTES && is_in_word { secret } else { HIDDEN });
+            kept.push_str(if secret.len() < SHORT_BYTES && is_in_word { secret } else { REDACTED });
             true
         });
         kept
@@ -101,7 +99,7 @@ impl Secrets {
             let starts = cut.char_indices().rev().take(10 * limits::SHOWN_CHARS);
             let splits = starts.filter_map(|(start, _)| cut.split_at_checked(start));
             let longest = splits.filter(|(_, tail)| starts_a_secret(tail)).last();
-            longest.map_or_else(|| piece.to_owned(), |(before, _)| format!("{before}{HIDDEN}…"))
+            longest.map_or_else(|| piece.to_owned(), |(before, _)| format!("{before}{REDACTED}…"))
         });
         pieces.collect()
     }
@@ -110,7 +108,7 @@ impl Secrets {
         match value {
             Value::String(text) => self.out_of_text(text).as_str().into(),
             Value::Number(_) | Value::OutOfRange(_) if self.spellings.binary_search(&value.to_string()).is_ok() => {
-                HIDDEN.into()
+                REDACTED.into()
             }
             Value::List(items) => items.iter().map(|item| self.out_of_value(item)).collect(),
             Value::Map(map) => {
