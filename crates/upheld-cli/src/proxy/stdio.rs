@@ -196,9 +196,10 @@ impl Server {
 
     /// The standard library can only kill. If this fails, that comes next.
     fn terminate(&self) {
-        if cfg!(unix) {
-            let script = format!("kill -s TERM {}", self.child.id());
-            let _ = Command::new("/bin/sh").args(["-c", &script]).stdin(Stdio::null()).output();
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process};
+            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
         }
     }
 }
